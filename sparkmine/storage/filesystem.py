@@ -1,0 +1,54 @@
+"""Paths on any file system that Spark can read, through Hadoop's FileSystem."""
+
+import re
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from sparkmine.errors import InputError
+
+
+class HadoopPath:
+    """A fully qualified path. `jpath` and `fs` are the JVM's Path and FileSystem."""
+
+    def __init__(self, spark: SparkSession, path: str) -> None:
+        self.spark = spark
+        jvm: Any = getattr(spark, "_jvm", None)
+        if jvm is None:
+            raise InputError(f"Spark Connect cannot open {path}. Pass a DataFrame, or name a table.")
+        self._conf = spark._jsparkSession.sessionState().newHadoopConf()
+        # One look-up by full name: each dot of jvm.org.apache... is a round trip.
+        self._path_class = getattr(jvm, "org.apache.hadoop.fs.Path")
+        self._codecs = getattr(jvm, "org.apache.hadoop.io.compress.CompressionCodecFactory")(self._conf)
+        unqualified = self._path_class(path)
+        self.fs = unqualified.getFileSystem(self._conf)
+        self.jpath = self.fs.makeQualified(unqualified)
+
+    def __str__(self) -> str:
+        return str(self.jpath.toString())
+
+    def exists(self) -> bool:
+        return bool(self.fs.exists(self.jpath))
+
+    def matches(self) -> list[str]:
+        """Return the path itself where it exists, and otherwise what it matches as a glob."""
+        if self.exists():
+            return [str(self)]
+        return sorted(status.getPath().toString() for status in self.fs.globStatus(self.jpath) or [])
+
+    def head(self, file: str, size: int) -> bytes:
+        """Return the first bytes of a file on this file system, decompressed as Spark would."""
+        path = self._path_class(file)
+        codec = self._codecs.getCodec(path)
+        stream = self.fs.open(path)
+        try:
+            if codec is not None:
+                stream = codec.createInputStream(stream)
+            return bytes(stream.readNBytes(size))
+        finally:
+            stream.close()
+
+
+def escape_glob(path: str) -> str:
+    """Spark takes every path for a glob, so a name such as `sales [1].csv` needs escapes."""
+    return re.sub(r"([\\*?\[\]{}])", r"\\\1", path)

@@ -1,0 +1,64 @@
+"""The options that settle what the reader cannot tell from a file."""
+
+import codecs
+from dataclasses import dataclass
+from typing import Literal
+
+from sparkmine.errors import OptionError
+
+_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+_CHOICES = {
+    "format": ("text", "parquet", "orc", "json"),
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read the input. What is left unset is detected."""
+
+    format: Literal["text", "parquet", "orc", "json"] | None = None
+    """The kind of file. Detected from its first bytes."""
+
+    separator: str | None = None
+    """What stands between cells or items: one character, or comma, semicolon, tab, pipe or space."""
+
+    encoding: str = "utf-8"
+    """The encoding of text files, such as windows-1252 or utf-16."""
+
+    header: bool | None = None
+    """Whether the first row, after any skipped rows, holds column names."""
+
+    skip_rows: int | None = None
+    """Lines to skip at the top of each text file, such as a title. Blank lines count."""
+
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Settles whether 1,234 is above a thousand or below two."""
+
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 01/02/2024 has the day first (dmy) or the month first (mdy)."""
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            value = getattr(self, name)
+            if value is not None and value not in choices:
+                raise OptionError(f"`{name}` must be {' or '.join(map(repr, choices))}, not {value!r}.")
+        if self.header is not None and not isinstance(self.header, bool):
+            raise OptionError(f"`header` must be true or false, not {self.header!r}.")
+        if self.skip_rows is not None and (type(self.skip_rows) is not int or self.skip_rows < 0):
+            raise OptionError(f"`skip_rows` must be a whole number, 0 or more, not {self.skip_rows!r}.")
+        try:
+            "a".encode(codecs.lookup(self.encoding).name)
+        except (LookupError, TypeError):
+            raise OptionError(
+                f"`encoding` must name an encoding, such as utf-8 or windows-1252, not {self.encoding!r}."
+            ) from None
+        if self.separator is not None:
+            separator = _SEPARATOR_NAMES.get(str(self.separator).lower(), str(self.separator))
+            if len(separator) != 1 or separator.isalnum() or separator in '"\r\n':
+                raise OptionError(
+                    "`separator` must be one punctuation character, or comma, semicolon, tab, pipe "
+                    f"or space, not {self.separator!r}."
+                )
+            object.__setattr__(self, "separator", separator)
