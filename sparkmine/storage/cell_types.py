@@ -1,0 +1,166 @@
+"""Numbers and dates in text cells.
+
+Each cell has a shape, such as `1,234` or `31/01/2024`. A column takes the one reading that fits all
+its shapes. With none it stays text, and with several it is ambiguous.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from sparkmine.errors import InputError
+from sparkmine.storage.read_options import ReadOptions
+from sparkmine.storage.text_records import fail
+
+MISSING = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
+
+# The patterns are read by both Python and Java. The first that matches gives the shape.
+_WHOLE = r"(?:0|[1-9]\d{0,17})"
+_LEAD = r"[-+]?[1-9]\d{0,2}"
+_EXPONENT = r"(?:[eE][-+]?\d{1,3})"
+_NUMBERS = {
+    "whole": rf"-?{_WHOLE}|\+(?:0|[1-9]\d{{0,5}})",  # A longer one with a plus is a telephone number.
+    "1.234": rf"{_LEAD}\.\d{{3}}",
+    "1.5": rf"[-+]?(?:{_WHOLE}\.\d*|\.\d+){_EXPONENT}?|{_LEAD}(?:[, ]\d{{3}})+\.\d+",
+    "1,234": rf"{_LEAD},\d{{3}}",
+    "1,5": rf"[-+]?{_WHOLE},\d+{_EXPONENT}?|{_LEAD}(?:[. ]\d{{3}})+,\d+",
+    "1,234,567": rf"{_LEAD}(?:,\d{{3}}){{2,5}}",
+    "1.234.567": rf"{_LEAD}(?:\.\d{{3}}){{2}}",  # One more group could be an IP address.
+    "1 234": rf"{_LEAD}(?: \d{{3}}){{1,5}}",
+    # 12E345 is more often a code than a number, so an exponent needs its sign or a single digit before it.
+    "1e5": rf"[-+]?(?:{_WHOLE}[eE][-+]\d{{1,3}}|\d[eE]\d\d?|[iI]nf(?:inity)?)",
+}
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_MONTH = rf"(?i:{_MONTHS.replace(' ', '|')})[a-zA-Z]{{0,6}}\.?"
+_TO_12, _PAST_12 = r"(?:0?[1-9]|1[0-2])", r"(?:1[3-9]|2\d|3[01])"
+_DAY = rf"(?:{_TO_12}|{_PAST_12})"
+_DAYS = {
+    "ymd": rf"\d{{4}}[-/.]{_TO_12}[-/.]{_DAY}",
+    "dmy": rf"(?:{_PAST_12}[-/]{_TO_12}[-/]|{_DAY}\.{_TO_12}\.)\d{{4}}",
+    "mdy": rf"{_TO_12}[-/.]{_PAST_12}[-/.]\d{{4}}",
+    "either": rf"{_TO_12}[-/]{_TO_12}[-/]\d{{4}}",
+    "named": rf"(?:{_DAY}[- ]{_MONTH}|{_MONTH} {_DAY}),?[- ]\d{{4}}",
+}
+_CLOCK = r"[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
+_TIMES = {
+    "date": "",
+    "timestamp_ntz": rf"{_CLOCK}(?: ?[AaPp][Mm])?",
+    "timestamp": rf"{_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)",
+}
+_DATES = {f"{order} {kind}": day + time for order, day in _DAYS.items() for kind, time in _TIMES.items()}
+_SHAPES = _NUMBERS | _DATES
+_BITS = {shape: 1 << position for position, shape in enumerate([*_SHAPES, "text"])}
+TEXT_BIT = _BITS["text"]
+_ANY_SHAPE = re.compile("|".join(f"({pattern})" for pattern in _SHAPES.values()), re.ASCII)
+
+_FRACTIONS = {".": {"1.234", "1.5", "1e5"}, ",": {"1,234", "1,5", "1e5"}}
+_WHOLES = {".": {"whole", "1 234", "1,234", "1,234,567"}, ",": {"whole", "1 234", "1.234", "1.234.567"}}
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_value(cell: str) -> bool:
+    """Tell a number, a date or a code of digits from a word."""
+    return cell.isdigit() or bool(_ANY_SHAPE.fullmatch(cell))
+
+
+def may_be_typed(sample: Iterable[str]) -> bool:
+    """Say whether a column is worth a scan: its first cells are mostly numbers or dates, or missing."""
+    votes = Counter(bool(_ANY_SHAPE.fullmatch(cell)) for cell in set(sample) if not is_missing(cell))
+    return votes[True] >= votes[False]
+
+
+def shape_bit(name: str) -> Column:
+    """Return the bit of each cell's shape, or 0 for a missing value. `name` is a plain column name."""
+    # One SQL string, since each Column method is a round trip to the JVM.
+    tests = " ".join(
+        rf"WHEN {name} RLIKE r'\A(?:{_SHAPES[shape]})\z' THEN {_BITS[shape]}" for shape in _SHAPES
+    )
+    return F.expr(f"CASE {tests} WHEN {name} IS NULL OR {_missing(name)} THEN 0 ELSE {TEXT_BIT} END")
+
+
+def _missing(name: str) -> str:
+    words = ", ".join(f"r'{word}'" for word in MISSING)
+    return f"lower({name}) IN ({words})"
+
+
+def shapes_in(bits: int | None) -> set[str]:
+    return {shape for shape, bit in _BITS.items() if bit & (bits or 0)}
+
+
+def decimal_mark(columns: Iterable[set[str]], separator: str) -> str | None:
+    """Return the decimal mark that the table's unambiguous columns agree on."""
+    columns = [shapes for shapes in columns if shapes <= _NUMBERS.keys()]
+    marks = {marks[0] for marks in map(_fitting_marks, columns) if len(marks) == 1}
+    if len(marks) == 1:
+        return marks.pop()
+    # Semicolons are what spreadsheets write where 1.234 is above a thousand.
+    doubtful = separator == ";" or any("1,234" in shapes for shapes in columns)
+    return None if marks or doubtful else "."
+
+
+def _fitting_marks(shapes: set[str]) -> list[str]:
+    return [mark for mark in ".," if shapes <= _WHOLES[mark] | _FRACTIONS[mark]]
+
+
+def typed(name: str, shapes: set[str], options: ReadOptions, mark: str | None, where: str) -> Column | None:
+    """Convert the column `name`, or return None if it stays text. `where` names it in a message."""
+    cell = F.expr(f"IF({_missing(name)}, NULL, {name})")
+    if shapes and shapes <= _NUMBERS.keys():
+        return _number(cell, shapes, options.decimal, mark, where)
+    if shapes and shapes <= _DATES.keys():
+        return _date(cell, shapes, options.date_order, where)
+    return None
+
+
+def _number(
+    cell: Column, shapes: set[str], given: str | None, usual: str | None, where: str
+) -> Column | None:
+    marks = [mark for mark in _fitting_marks(shapes) if given in (None, mark)]
+    if not marks:
+        return None
+    if len(marks) > 1 and not usual and (unclear := shapes & {"1,234", "1.234"}):
+        raise InputError(
+            f"{where} has numbers such as {min(unclear)}, which may hold a decimal mark or a thousands mark. "
+            "Set `decimal` to '.' or ','."
+        )
+    mark = usual if usual in marks else marks[0]
+    if shapes != {"whole"}:
+        cell = F.translate(cell, ",. ", ".") if mark == "," else F.translate(cell, ", ", "")
+    return cell.cast("double" if shapes & _FRACTIONS[mark] else "long")
+
+
+def _date(cell: Column, shapes: set[str], given: str | None, where: str) -> Column | None:
+    orders, kinds = (set(parts) for parts in zip(*map(str.split, shapes), strict=True))
+    certain = (orders & {"dmy", "mdy"}) | ({given} if given and "either" in orders else set())
+    if len(certain) > 1:
+        raise InputError(f"{where} has dates that do not all fit one order of day and month. (`date_order`)")
+    if "either" in orders and not certain:
+        raise InputError(
+            f"{where} has dates such as 01/02/2024, with either the day or the month first. "
+            "Set `date_order` to dmy or mdy."
+        )
+    iso = F.regexp_replace(cell, r"^(\d{4})[/.](\d+)[/.]", "$1-$2-") if "ymd" in orders else cell
+    if certain:
+        iso = F.regexp_replace(
+            iso, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", "$3-$2-$1" if "dmy" in certain else "$3-$1-$2"
+        )
+    if "named" in orders:
+        iso = F.regexp_replace(iso, rf"^({_MONTH}) (\d+)", "$2 $1")
+        for number, month in enumerate(_MONTHS.split(), 1):
+            iso = F.regexp_replace(iso, rf"(?i)^(\d+)[- ]{month}[a-z]*\.?,?[- ](\d{{4}})", f"$2-{number}-$1")
+    kind = next(kind for kind in reversed(_TIMES) if kind in kinds)
+    readings = [iso.try_cast(kind)]
+    if "timestamp_ntz" in kinds:
+        # Read the 12-hour clock as if it had 24, then move it.
+        hour = F.regexp_extract(iso, r"[ T](\d+):", 1).try_cast("int")
+        shift = F.when(F.lower(iso).endswith("pm"), 12).otherwise(0) - F.when(hour == 12, 12).otherwise(0)
+        plain = F.regexp_replace(iso, " ?[AaPp][Mm]$", "").try_cast(kind)
+        readings.append(F.when(hour <= 12, plain + F.make_dt_interval(hours=shift)))
+    impossible = fail(F.concat(F.lit(f"{where} has a date that does not exist: "), cell))
+    return F.when(cell.isNotNull(), F.coalesce(*readings, impossible))

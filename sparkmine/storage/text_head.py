@@ -1,0 +1,86 @@
+"""The first lines of a text file, from which its layout is judged."""
+
+import codecs
+import csv
+import re
+from dataclasses import dataclass
+
+from sparkmine.errors import InputError, LimitError
+from sparkmine.storage.input_files import InputFiles, shown
+
+HEAD_BYTES = 128 * 1024
+MAX_LINE_BYTES = 8 * 1024 * 1024
+LINE_TOO_LONG = f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit"
+
+
+def undecodable(encoding: str) -> str:
+    return f"is not valid {encoding} text. Set `encoding`, for example to windows-1252 or utf-16"
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[str]
+    """Trimmed and unquoted."""
+    start: int
+    """The number of lines above it."""
+    stop: int
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+@dataclass(frozen=True)
+class Head:
+    file: str
+    lines: list[str]
+
+    @property
+    def name(self) -> str:
+        return shown(self.file)
+
+    def rows(self, separator: str, skip: int = 0) -> list[Row]:
+        """Parse the lines below the first `skip`, leaving out empty rows."""
+        lines = self.lines[skip:]
+        if separator == " ":
+            lines = [line.replace("\t", " ").strip() for line in lines]
+        # The csv module refuses a longer cell. Only the look of the rows matters here.
+        clipped = (line[: csv.field_size_limit() // 2] + "\n" for line in lines)
+        reader = csv.reader(clipped, delimiter=separator, skipinitialspace=True)
+        rows, start = [], skip
+        try:
+            for cells in reader:
+                rows.append(Row([cell.strip() for cell in cells], start, skip + reader.line_num))
+                start = rows[-1].stop
+        except csv.Error:
+            raise InputError(f"{self.name} has a quote on line {start + 1} that is never closed.") from None
+        return [row for row in rows if row.filled]
+
+
+def read_head(files: InputFiles, file: str, encoding: str, size: int = HEAD_BYTES) -> Head:
+    """Fetch about `size` bytes of whole lines, or more where the lines are long."""
+    data = files.head(file, size)
+    is_whole = len(data) < size
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(data, final=is_whole)
+    except UnicodeError:
+        raise InputError(f"{shown(file)} {undecodable(encoding)}.") from None
+    if "\0" in text[:2]:
+        raise InputError(f"{shown(file)} {undecodable(encoding)}.")
+    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff").replace("\xa0", " "))
+    if is_whole:
+        return Head(file, lines)
+    if sum(bool(line.strip()) for line in lines) > 3 or (size > MAX_LINE_BYTES and len(lines) > 1):
+        return Head(file, lines[:-1])
+    if size > MAX_LINE_BYTES:
+        raise LimitError(f"{shown(file)} {LINE_TOO_LONG}.")
+    return read_head(files, file, encoding, min(size * 8, MAX_LINE_BYTES + 1))
+
+
+def first_head(files: InputFiles, encoding: str) -> Head:
+    """Return the head of the first file that is not blank."""
+    for file in files.files:
+        head = read_head(files, file, encoding)
+        if any(line.strip(" \t,;|") for line in head.lines):
+            return head
+    raise InputError(f"{files.name} is empty.")

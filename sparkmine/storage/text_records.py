@@ -1,0 +1,167 @@
+"""Text files as a DataFrame of records, split into cells by Spark's JVM.
+
+Spark's CSV reader hides invalid bytes and the true width of a row, and cannot skip a title, so the
+files are read as lines and split with SQL functions.
+"""
+
+import codecs
+from collections.abc import Collection
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from sparkmine.columns import column
+from sparkmine.errors import OptionError
+from sparkmine.storage.input_files import InputFiles
+from sparkmine.storage.text_head import LINE_TOO_LONG, MAX_LINE_BYTES, undecodable
+
+OPEN_QUOTE = "has a quote that is not closed where its cell ends"
+SKIPPED_LINE_RECURS = (
+    "has rows with the same text as a skipped line, and they cannot be told apart. "
+    "Remove that line from the top of the file. (`skip_rows`)"
+)
+
+_QUOTED = r'"(?:[^"]++|"")*+"'
+_JAVA_CHARSETS = {
+    "utf-16": "UTF-16LE",
+    "utf-16-le": "UTF-16LE",
+    "utf-16-be": "UTF-16BE",
+    "cp932": "windows-31j",
+    "cp949": "x-windows-949",
+    "mac-roman": "x-MacRoman",
+}
+_ANY_CHARSET = ("spark.sql.legacy.javaCharsets", "spark.sql.legacy.codingErrorAction")
+
+
+def read_lines(files: InputFiles, encoding: str, only: list[str] | None = None) -> DataFrame:
+    """Return `file`, `line`, `problem` (null for a good line) and `folders` (from key=value folders)."""
+    codec = codecs.lookup(encoding).name
+    if codec in ("utf-8", "utf-8-sig"):
+        raw = files.lines(only)
+        decoded = raw.select(*_origin(raw), "value", F.is_valid_utf8("value").alias("valid"))
+    else:
+        decoded = _decode(files, codec, only)
+    problem = F.when(~F.col("valid"), undecodable(encoding)).when(
+        F.octet_length("value") > MAX_LINE_BYTES, LINE_TOO_LONG
+    )
+    line = F.replace("value", F.lit("\xa0"), F.lit(" "))
+    return decoded.select("file", "offset", "folders", line.alias("line"), problem.alias("problem"))
+
+
+def _origin(raw: DataFrame) -> list[Column]:
+    return [
+        F.col("_metadata.file_path").alias("file"),
+        F.col("_metadata.file_block_start").alias("offset"),
+        F.struct(*map(column, raw.columns[1:])).alias("folders"),
+    ]
+
+
+def _decode(files: InputFiles, codec: str, only: list[str] | None) -> DataFrame:
+    spark = files.spark
+    charset = _JAVA_CHARSETS.get(codec, codec.replace("_", "-"))
+    if codec == "utf-16" and files.head(files.files[0], 2) == codecs.BOM_UTF16_BE:
+        charset = "UTF-16BE"
+    if codec.startswith("utf-32") or not getattr(spark._jvm, "java.nio.charset.Charset").isSupported(charset):
+        raise OptionError(f"Spark cannot read {codec} text. Save {files.name} as UTF-8. (`encoding`)")
+    raw = files.lines(only, encoding=charset, lineSep="\n") if "UTF" in charset else files.lines(only)
+    text = F.decode(F.col("value").cast("binary"), charset)
+    # `decode` knows few charsets unless these are set. It keeps what they were when it was analysed.
+    before = {key: spark.conf.get(key, None) for key in _ANY_CHARSET}
+    try:
+        for key in before:
+            spark.conf.set(key, "true")
+        decoded = raw.select(*_origin(raw), F.btrim(text, F.lit("\ufeff\r")).alias("value"))
+    finally:
+        for key, value in before.items():
+            if value is None:
+                spark.conf.unset(key)
+            else:
+                spark.conf.set(key, value)
+    return decoded.withColumn("valid", ~F.col("value").contains("\ufffd"))
+
+
+def join_quoted_lines(lines: DataFrame) -> DataFrame:
+    """Put together the lines of each record that has a line break inside quotes. One task a file."""
+    line = F.make_valid_utf8("line")
+    in_file = Window.partitionBy("file").orderBy("offset", "position")
+    quotes = F.regexp_count(line, F.lit('"'))
+    starts_record = (F.sum(quotes).over(in_file) - quotes) % 2 == 0
+    numbered = (
+        lines.withColumn("position", F.monotonically_increasing_id())
+        .withColumn("starts", starts_record.cast("long"))
+        .withColumn("record", F.sum("starts").over(in_file))
+    )
+    # An unclosed quote would gather the rest of the file. Cut short, the record is still found malformed.
+    size = F.sum(F.octet_length("line") + 1).over(
+        Window.partitionBy("file", "record").orderBy("offset", "position")
+    )
+    bounded = numbered.withColumn("size", size).where(
+        (F.col("size") <= MAX_LINE_BYTES) | (F.col("starts") == 1)
+    )
+    parts = F.sort_array(F.collect_list(F.struct("offset", "position", "line")))
+    records = bounded.groupBy("file", "record").agg(
+        F.first("folders").alias("folders"),
+        F.array_join(parts["line"], "\n").alias("line"),
+        F.max("problem").alias("problem"),
+    )
+    return records.sortWithinPartitions("file", "record")
+
+
+def split_records(lines: DataFrame, separator: str, above: Collection[str] = ()) -> DataFrame:
+    """Add `cells`, trimmed and unquoted, and `above`: whether the line is a title or a header.
+
+    Empty rows are dropped. A split of a file does not know its line numbers, so the lines in `above`
+    are told by their text.
+    """
+    line = F.col("line")
+    blank = " " if separator == "\t" else " \t"
+    mark = r" \t" if separator == " " else rf"\x{{{ord(separator):x}}}"
+    padding = f"[{blank}]*+"
+    trimmed = F.btrim(line, F.lit(blank))
+    ended = F.concat(trimmed, F.lit(separator))
+    end = f"[{mark}]" if separator == " " else f"{padding}[{mark}]"
+    cell = f'{padding}({_QUOTED}|(?!")[^{mark}\\n]*+){end}'
+
+    has_quote = line.contains('"')
+    is_padded = line.contains(f"{separator} ") | line.contains(f" {separator}")
+    if separator != "\t":
+        is_padded |= line.contains("\t")
+    gap = "[ \t]+" if separator == " " else f"{padding}[{mark}]{padding}"
+    literal = "\\" + separator
+    tight = F.when(is_padded, F.regexp_replace(trimmed, gap, literal)).otherwise(trimmed)
+    quoted_cells = F.transform(F.regexp_extract_all(ended, F.lit(cell), 1), _unquote)
+    # Java splits on one escaped character without a regular expression, several times faster.
+    cells = F.when(has_quote, quoted_cells).otherwise(F.split(tight, literal))
+    problem = F.coalesce(
+        "problem", F.when((has_quote | line.contains("\n")) & ~ended.rlike(rf"\A(?:{cell})*+\z"), OPEN_QUOTE)
+    )
+
+    # Only a line that starts like an empty row is worth the regular expression.
+    is_empty = F.substring(line, 1, 1).isin("", " ", "\t", '"', separator) & line.rlike(
+        rf'\A(?:[ \t{mark}]|""(?!"))*+\z'
+    )
+    return lines.where(~is_empty).select(
+        "file",
+        "folders",
+        "line",
+        cells.alias("cells"),
+        problem.alias("problem"),
+        line.isin(list(above)).alias("above"),
+    )
+
+
+def _unquote(cell: Column) -> Column:
+    inside = F.replace(cell.substr(F.lit(2), F.length(cell) - 2), F.lit('""'), F.lit('"'))
+    return F.btrim(F.when(cell.startswith('"'), inside).otherwise(cell), F.lit(" \t"))
+
+
+def describe_problem(problem: Column) -> Column:
+    """Spell out a record's problem with its file and its text. Null where the problem is."""
+    file = F.url_decode(F.replace(F.regexp_replace("file", "^file:/+", "/"), F.lit("+"), F.lit("%2B")))
+    excerpt = F.translate(F.make_valid_utf8(F.substring("line", 1, 120)), "\n`", " '")
+    return F.when(problem.isNotNull(), F.concat(file, F.lit(" "), problem, F.lit(". The line: "), excerpt))
+
+
+def fail(message: Column) -> Column:
+    """Stop the job that reads this row. The engine turns the marked text into an InputError."""
+    return F.raise_error(F.concat(F.lit("[sparkmine] "), message, F.lit(" [/sparkmine]")))

@@ -1,0 +1,213 @@
+"""Delimited text as a typed table, checked by one scan."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import functions as F
+
+from sparkmine.errors import InputError, LimitError
+from sparkmine.storage import cell_types
+from sparkmine.storage.input_files import InputFiles, explaining_failures, shown
+from sparkmine.storage.read_options import ReadOptions
+from sparkmine.storage.table_layout import TableLayout, table_layout
+from sparkmine.storage.text_head import LINE_TOO_LONG, first_head, read_head
+from sparkmine.storage.text_records import (
+    OPEN_QUOTE,
+    SKIPPED_LINE_RECURS,
+    describe_problem,
+    join_quoted_lines,
+    read_lines,
+    split_records,
+)
+
+
+@dataclass
+class _FileGroup:
+    """Files whose columns stand in the same order."""
+
+    files: list[str] = field(default_factory=list)
+    above: list[str] = field(default_factory=list)
+    """Their title and header lines."""
+
+
+def read_text_table(
+    files: InputFiles, options: ReadOptions, columns: Collection[str] | None, text_columns: Collection[str]
+) -> tuple[DataFrame, dict[str, Any]]:
+    """Return the table and what was detected about it."""
+    layout = table_layout(first_head(files, options.encoding), options)
+    groups = _group_files(files, layout, options)
+    to_type = _columns_to_type(layout, columns, text_columns)
+
+    for multiline in (False, True):
+        records = _records(files, groups, layout, options, multiline)
+        with explaining_failures(files.name):
+            scan = _scan(records, to_type, len(layout.names))
+        if not scan.open_quote:
+            break
+    _refuse_problems(scan, files.name)
+
+    repeats = scan.above - sum(len(group.above) for group in groups.values())
+    if (
+        repeats > 0
+        and any(title.strip() for title in layout.titles)
+        and (options.skip_rows or not layout.header)
+    ):
+        raise InputError(f"{files.name} {SKIPPED_LINE_RECURS}")
+
+    shapes = {n: cell_types.shapes_in(scan[f"shapes{n}"]) for n in to_type}
+    mark = options.decimal or cell_types.decimal_mark(shapes.values(), layout.separator)
+    converted = {
+        n: cell_types.typed(f"c{n}", shapes[n], options, mark, f"Column {layout.names[n]!r} of {files.name}")
+        for n in to_type
+    }
+    table = records.where(~F.col("above")).select(
+        *(_or_text(converted.get(n), n).alias(name) for n, name in enumerate(layout.names)), "folders.*"
+    )
+    detected = {
+        "separator": layout.separator,
+        "encoding": options.encoding,
+        "header": layout.header is not None,
+        "skip_rows": len(layout.titles),
+        "rows": scan.rows,
+    }
+    notes = {
+        "titles": [title for title in layout.titles if title.strip()],
+        "repeated_headers": max(repeats, 0),
+        "decimal": mark if mark == "," else None,
+        "quoted_newlines": multiline,
+        "kept_as_text": {layout.names[n]: scan[f"word{n}"] for n in to_type if scan[f"word{n}"]},
+    }
+    return table, detected | {key: note for key, note in notes.items() if note}
+
+
+def _or_text(converted: Column | None, n: int) -> Column:
+    return F.col(f"c{n}") if converted is None else converted
+
+
+def _folded(names: Collection[str]) -> tuple[str, ...]:
+    return tuple(name.strip().casefold() for name in names)
+
+
+def _columns_to_type(layout: TableLayout, wanted: Collection[str] | None, text: Collection[str]) -> list[int]:
+    names = _folded(layout.names)
+    candidates = set(names if wanted is None else _folded(wanted)) - set(_folded(text))
+    return [
+        n
+        for n, name in enumerate(names)
+        if name in candidates
+        and cell_types.may_be_typed(c for row in layout.sample for c in row.cells[n : n + 1])
+    ]
+
+
+def _group_files(
+    files: InputFiles, first: TableLayout, options: ReadOptions
+) -> dict[tuple[str, ...], _FileGroup]:
+    """Look at the top of every file, since Spark would match their columns by position."""
+    options = replace(options, separator=first.separator, header=True if first.header else options.header)
+    usual_top = [*first.titles, first.header]
+    groups: dict[tuple[str, ...], _FileGroup] = {}
+    for file in files.files:
+        layout = first
+        if (
+            len(files.files) > 1
+            and read_head(files, file, options.encoding, 2048).lines[: len(usual_top)] != usual_top
+        ):
+            head = read_head(files, file, options.encoding)
+            if not head.rows(first.separator):
+                continue
+            layout = table_layout(head, options)
+        if sorted(_folded(layout.names)) != sorted(_folded(first.names)):
+            raise InputError(
+                f"{shown(file)} has the columns {list(layout.names)}, but the first file has "
+                f"{list(first.names)}. Choose files with the same columns, or set `header`."
+            )
+        group = groups.setdefault(_folded(layout.names), _FileGroup())
+        group.files.append(file)
+        group.above += [title for title in layout.titles if title.strip(f' \t"{first.separator}')]
+        group.above += [layout.header] if layout.header else []
+    return groups
+
+
+def _records(
+    files: InputFiles,
+    groups: dict[tuple[str, ...], _FileGroup],
+    layout: TableLayout,
+    options: ReadOptions,
+    multiline: bool,
+) -> DataFrame:
+    """Return each record with its cells as text columns c0, c1, ..., in the first file's order."""
+    width = len(layout.names)
+    size = F.size("cells")
+    has_extra = F.when(size > width, F.array_join(F.slice("cells", width + 1, size), "") != "")
+    misfit = F.when(
+        ~F.col("above") & ((size < width) | has_extra),
+        F.format_string(
+            f"has a row of %d cells where the table has {width}. "
+            "Correct it, or set `separator` or `skip_rows`",
+            size,
+        ),
+    )
+    parts = []
+    for names, group in groups.items():
+        lines = read_lines(files, options.encoding, group.files if len(groups) > 1 else None)
+        records = split_records(
+            join_quoted_lines(lines) if multiline else lines, layout.separator, set(group.above)
+        )
+        positions = {name: position for position, name in enumerate(names)}
+        cells = [
+            f"nullif(get(cells, {positions[name]}), '') AS c{n}"
+            for n, name in enumerate(_folded(layout.names))
+        ]
+        checked = records.withColumn("problem", F.coalesce("problem", misfit))
+        parts.append(
+            checked.selectExpr(
+                "file",
+                "folders",
+                "line",
+                "above",
+                "problem",
+                "size(cells) AS size",
+                f"get(cells, {width - 1}) = '' AS ends_blank",
+                *cells,
+            )
+        )
+    return reduce(DataFrame.union, parts)
+
+
+def _scan(records: DataFrame, to_type: list[int], width: int) -> Row:
+    """Find, in one pass, a malformed row and the shapes of the cells in each column."""
+    is_row = ~F.col("above")
+    bits = records.select(
+        "*", *(F.when(is_row, cell_types.shape_bit(f"c{n}")).alias(f"bit{n}") for n in to_type)
+    )
+    is_long = is_row & (F.col("size") > width) & ~F.col("ends_blank")
+    summaries = [
+        F.count_if(is_row).alias("rows"),
+        F.count_if("above").alias("above"),
+        F.min(describe_problem(F.col("problem"))).alias("problem"),
+        F.min(describe_problem(F.when(F.col("problem") == OPEN_QUOTE, OPEN_QUOTE))).alias("open_quote"),
+        F.min(F.when(is_row, F.col("size"))).alias("min_size"),
+        F.max(F.when(is_row, F.col("size"))).alias("max_size"),
+        F.bool_or(is_row & F.col("ends_blank")).alias("ends_blank"),
+        F.min(F.when(is_long, F.substring("line", 1, 120))).alias("long_row"),
+    ]
+    for n in to_type:
+        summaries.append(F.expr(f"bit_or(bit{n}) AS shapes{n}"))
+        summaries.append(F.expr(f"min(IF(bit{n} = {cell_types.TEXT_BIT}, left(c{n}, 40), NULL)) AS word{n}"))
+    return bits.agg(*summaries).collect()[0]
+
+
+def _refuse_problems(scan: Row, name: str) -> None:
+    if problem := scan.open_quote or scan.problem:
+        raise (LimitError if LINE_TOO_LONG in problem else InputError)(problem)
+    # An empty cell too many is harmless, unless it may be the last column's, pushed out by a stray separator.
+    if scan.long_row and scan.ends_blank and scan.min_size != scan.max_size:
+        raise InputError(
+            f"{name} has a row with more cells than others, so its values may be shifted. "
+            f"Quote any cell that holds the `separator`. The line: {scan.long_row}"
+        )
+    if not scan.rows:
+        raise InputError(f"{name} has a header but no rows. Set `header` to false if that line is a row.")
