@@ -39,9 +39,10 @@ _TO_12, _PAST_12 = r"(?:0?[1-9]|1[0-2])", r"(?:1[3-9]|2\d|3[01])"
 _DAY = rf"(?:{_TO_12}|{_PAST_12})"
 _DAYS = {
     "ymd": rf"\d{{4}}[-/.]{_TO_12}[-/.]{_DAY}",
-    "dmy": rf"(?:{_PAST_12}[-/]{_TO_12}[-/]|{_DAY}\.{_TO_12}\.)\d{{4}}",
+    "dmy": rf"{_PAST_12}[-/.]{_TO_12}[-/.]\d{{4}}",
     "mdy": rf"{_TO_12}[-/.]{_PAST_12}[-/.]\d{{4}}",
     "either": rf"{_TO_12}[-/]{_TO_12}[-/]\d{{4}}",
+    "dotted": rf"{_TO_12}\.{_TO_12}\.\d{{4}}",
     "named": rf"(?:{_DAY}[- ]{_MONTH}|{_MONTH} {_DAY}),?[- ]\d{{4}}",
 }
 _CLOCK = r"[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
@@ -52,7 +53,8 @@ _TIMES = {
 }
 _DATES = {f"{order} {kind}": day + time for order, day in _DAYS.items() for kind, time in _TIMES.items()}
 _SHAPES = _NUMBERS | _DATES
-_BITS = {shape: 1 << position for position, shape in enumerate([*_SHAPES, "text"])}
+_OTHERS = {"missing": f"(?i:{'|'.join(map(re.escape, MISSING))})", "text": "(?s:.*)"}
+_BITS = {shape: 1 << position for position, shape in enumerate(_SHAPES | _OTHERS)}
 TEXT_BIT = _BITS["text"]
 _ANY_SHAPE = re.compile("|".join(f"({pattern})" for pattern in _SHAPES.values()), re.ASCII)
 
@@ -69,28 +71,28 @@ def is_value(cell: str) -> bool:
     return cell.isdigit() or bool(_ANY_SHAPE.fullmatch(cell))
 
 
-def may_be_typed(sample: Iterable[str]) -> bool:
+def may_be_typed(sample: set[str]) -> bool:
     """Say whether a column is worth a scan: its first cells are mostly numbers or dates, or missing."""
-    votes = Counter(bool(_ANY_SHAPE.fullmatch(cell)) for cell in set(sample) if not is_missing(cell))
+    votes = Counter(bool(_ANY_SHAPE.fullmatch(cell)) for cell in sample if not is_missing(cell))
     return votes[True] >= votes[False]
 
 
-def shape_bit(name: str) -> Column:
-    """Return the bit of each cell's shape, or 0 for a missing value. `name` is a plain column name."""
-    # One SQL string, since each Column method is a round trip to the JVM.
-    tests = " ".join(
-        rf"WHEN {name} RLIKE r'\A(?:{_SHAPES[shape]})\z' THEN {_BITS[shape]}" for shape in _SHAPES
-    )
-    return F.expr(f"CASE {tests} WHEN {name} IS NULL OR {_missing(name)} THEN 0 ELSE {TEXT_BIT} END")
+def shape_bit(name: str, sample: set[str]) -> str:
+    """Return SQL for the bit of each cell's shape in the column `name`.
 
-
-def _missing(name: str) -> str:
-    words = ", ".join(f"r'{word}'" for word in MISSING)
-    return f"lower({name}) IN ({words})"
+    A CASE with a branch for each shape outgrows what the JVM will compile. So one pattern matches the
+    cell and then steps into a legend that follows it, as far as that shape's character.
+    """
+    seen = {match.lastindex for cell in sample if (match := _ANY_SHAPE.fullmatch(cell))}
+    likely_first = sorted(enumerate((_SHAPES | _OTHERS).values()), key=lambda shape: shape[0] + 1 not in seen)
+    steps = "|".join(rf"(?:{pattern})\x00.{{{position}}}" for position, pattern in likely_first)
+    legend = "".join(chr(ord("0") + position) for position in range(len(_BITS)))
+    found = rf"regexp_extract(concat({name}, chr(0), '{legend}'), r'\A(?:{steps})(.)')"
+    return f"shiftleft(1L, ascii({found}) - ascii('0'))"
 
 
 def shapes_in(bits: int | None) -> set[str]:
-    return {shape for shape, bit in _BITS.items() if bit & (bits or 0)}
+    return {shape for shape, bit in _BITS.items() if bit & (bits or 0)} - {"missing"}
 
 
 def decimal_mark(columns: Iterable[set[str]], separator: str) -> str | None:
@@ -110,7 +112,7 @@ def _fitting_marks(shapes: set[str]) -> list[str]:
 
 def typed(name: str, shapes: set[str], options: ReadOptions, mark: str | None, where: str) -> Column | None:
     """Convert the column `name`, or return None if it stays text. `where` names it in a message."""
-    cell = F.expr(f"IF({_missing(name)}, NULL, {name})")
+    cell = F.col(name)
     if shapes and shapes <= _NUMBERS.keys():
         return _number(cell, shapes, options.decimal, mark, where)
     if shapes and shapes <= _DATES.keys():
@@ -132,12 +134,15 @@ def _number(
     mark = usual if usual in marks else marks[0]
     if shapes != {"whole"}:
         cell = F.translate(cell, ",. ", ".") if mark == "," else F.translate(cell, ", ", "")
-    return cell.cast("double" if shapes & _FRACTIONS[mark] else "long")
+    # The scan has shown that only missing values fail the cast.
+    if shapes & _FRACTIONS[mark]:
+        return F.nanvl(cell.try_cast("double"), F.lit(None))
+    return cell.try_cast("long")
 
 
 def _date(cell: Column, shapes: set[str], given: str | None, where: str) -> Column | None:
     orders, kinds = (set(parts) for parts in zip(*map(str.split, shapes), strict=True))
-    certain = (orders & {"dmy", "mdy"}) | ({given} if given and "either" in orders else set())
+    certain = (orders & {"dmy", "mdy"}) | ({given} if given and orders & {"either", "dotted"} else set())
     if len(certain) > 1:
         raise InputError(f"{where} has dates that do not all fit one order of day and month. (`date_order`)")
     if "either" in orders and not certain:
@@ -146,16 +151,18 @@ def _date(cell: Column, shapes: set[str], given: str | None, where: str) -> Colu
             "Set `date_order` to dmy or mdy."
         )
     iso = F.regexp_replace(cell, r"^(\d{4})[/.](\d+)[/.]", "$1-$2-") if "ymd" in orders else cell
-    if certain:
+    # Where dates are written with dots, the day comes first.
+    if certain or "dotted" in orders:
         iso = F.regexp_replace(
-            iso, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", "$3-$2-$1" if "dmy" in certain else "$3-$1-$2"
+            iso, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", "$3-$1-$2" if "mdy" in certain else "$3-$2-$1"
         )
     if "named" in orders:
         iso = F.regexp_replace(iso, rf"^({_MONTH}) (\d+)", "$2 $1")
         for number, month in enumerate(_MONTHS.split(), 1):
             iso = F.regexp_replace(iso, rf"(?i)^(\d+)[- ]{month}[a-z]*\.?,?[- ](\d{{4}})", f"$2-{number}-$1")
     kind = next(kind for kind in reversed(_TIMES) if kind in kinds)
-    readings = [iso.try_cast(kind)]
+    readings = [cell.try_cast(kind)] if "ymd" in orders else []
+    readings.append(iso.try_cast(kind))
     if "timestamp_ntz" in kinds:
         # Read the 12-hour clock as if it had 24, then move it.
         hour = F.regexp_extract(iso, r"[ T](\d+):", 1).try_cast("int")
@@ -163,4 +170,4 @@ def _date(cell: Column, shapes: set[str], given: str | None, where: str) -> Colu
         plain = F.regexp_replace(iso, " ?[AaPp][Mm]$", "").try_cast(kind)
         readings.append(F.when(hour <= 12, plain + F.make_dt_interval(hours=shift)))
     impossible = fail(F.concat(F.lit(f"{where} has a date that does not exist: "), cell))
-    return F.when(cell.isNotNull(), F.coalesce(*readings, impossible))
+    return F.coalesce(*readings, F.when(~F.lower(cell).isin(*MISSING), impossible))

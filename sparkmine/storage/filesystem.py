@@ -36,6 +36,19 @@ class HadoopPath:
             return [str(self)]
         return sorted(status.getPath().toString() for status in self.fs.globStatus(self.jpath) or [])
 
+    def folder(self) -> str:
+        return str(self.jpath.getParent().toString())
+
+    def is_all_of_folder(self, matches: list[str]) -> bool:
+        """Say whether this glob's several matches are everything in its folder."""
+        if len(matches) < 2 or {match.rpartition("/")[0] for match in matches} != {self.folder()}:
+            return False
+        return len(self.fs.listStatus(self.jpath.getParent())) == len(matches)
+
+    def holds(self, folder: str, name: str) -> bool:
+        """Say whether a folder on this file system has an entry of that name."""
+        return bool(self.fs.exists(self._path_class(folder, name)))
+
     def head(self, file: str, size: int) -> bytes:
         """Return the first bytes of a file on this file system, decompressed as Spark would."""
         path = self._path_class(file)

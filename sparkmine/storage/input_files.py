@@ -68,33 +68,36 @@ class InputFiles:
             self.roots = self._location.matches()
             if not self.roots:
                 raise InputError(f"There is no file or folder at {path}. (`input`)")
+            # Spark lists many paths with a job of one task each, but lists their folder at once.
+            self._loaded = (
+                [self._location.folder()] if self._location.is_all_of_folder(self.roots) else self.roots
+            )
             self._nested = True
             self._listing = self.load("text")
             self.files = sorted(unquote(uri) for uri in self._listing.inputFiles())
         if not self.files:
             raise InputError(f"{path} holds no data. Spark skips files whose names start with _ or a dot.")
-        if self.roots == [str(self._location)] and self._is_folder():
-            self._check_folder()
+        folders = set(map(shown, self.roots)) - set(map(shown, self.files))
+        if folders:
+            self._check_folders(folders)
+        if folders and len(self._loaded) == 1:
+            # Spark makes columns of key=value folders only when it is not told to recurse.
+            below = (PurePosixPath(shown(file).removeprefix(shown(self._loaded[0]))) for file in self.files)
+            self._nested = not all("=" in file.parent.name for file in below)
 
-    def _is_folder(self) -> bool:
-        return bool(self._location.fs.isDirectory(self._location.jpath))
-
-    def _check_folder(self) -> None:
-        for log in ("_delta_log", ".hoodie"):
-            if HadoopPath(self.spark, f"{self.roots[0]}/{log}").exists():
-                raise InputError(
-                    f"{self.name} is a Delta or Hudi table, whose files also hold deleted rows. "
-                    "Name it as table:db.name."
-                )
+    def _check_folders(self, folders: set[str]) -> None:
+        roots = [root for root in self.roots if shown(root) in folders]
+        if any(self._location.holds(root, log) for root in roots for log in ("_delta_log", ".hoodie")):
+            raise InputError(
+                f"{self.name} is a Delta or Hudi table, whose files also hold deleted rows. "
+                "Name it as table:db.name."
+            )
         suffixes = sorted({suffix(file) for file in self.files if suffix(file)[1:].isalpha()})
         if len(suffixes) > 1:
             raise InputError(
                 f"{self.name} holds files of several kinds ({', '.join(suffixes)}). "
                 f"Choose some with a glob, such as {self.name.rstrip('/')}/*{suffixes[0]}*."
             )
-        # Spark makes columns of key=value folders only when it is not told to recurse.
-        below = shown(self.files[0]).removeprefix(shown(self.roots[0]))
-        self._nested = "=" not in str(PurePosixPath(below).parent)
 
     def load(self, format: str, files: list[str] | None = None, **options: str) -> DataFrame:
         """Open all the input, or some of its files, with one of Spark's readers."""
@@ -102,8 +105,8 @@ class InputFiles:
             recursiveFileLookup=self._nested, ignoreCorruptFiles=False, **options
         )
         if files and not self._nested:
-            reader = reader.option("basePath", self.roots[0])
-        return reader.load([escape_glob(path) for path in files or self.roots])
+            reader = reader.option("basePath", self._loaded[0])
+        return reader.load([escape_glob(path) for path in files or self._loaded])
 
     def lines(self, files: list[str] | None = None, **options: str) -> DataFrame:
         """Open the input as text, without listing it again where the first listing will do."""

@@ -64,6 +64,8 @@ def _sniff_separator(head: Head, skip: int) -> str:
     import duckdb
 
     lines = without_quoted(head.lines[skip:])[:_JUDGED_ROWS]
+    if not lines:
+        return ","
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
         copy = Path(folder, "head.csv")
         copy.write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -73,18 +75,17 @@ def _sniff_separator(head: Head, skip: int) -> str:
             sniffed = connection.execute(query, [str(copy)]).fetchall()[0][0]
         except duckdb.Error:
             sniffed = ","
-    # The sniffer takes decimal commas for separators, gives up on a ragged file, and never tries spaces.
-    in_all = [mark for mark in SEPARATORS if all(mark in line.strip(" ") for line in lines)]
-    for mark in [*in_all[:1], sniffed, *SEPARATORS]:
-        if 2 * sum(mark in line for line in lines) > len(lines) or (
-            mark in lines[0] and mark == sniffed and len(lines) == 2
-        ):
-            return mark
     words = [line.split() for line in lines]
-    width, agreeing = Counter(map(len, words)).most_common(1)[0] if words else (0, 0)
-    has_values = any(map(is_value, words[-1])) if words else False
-    is_aligned = agreeing == len(words) or (has_values and 2 * agreeing > len(words) and len(words[0]) > 1)
-    return " " if is_aligned and (width > 2 or (width == 2 and has_values)) else ","
+    if len(words[-1]) > 1 and all(map(is_value, words[-1])) and "\t" not in lines[-1]:
+        return " "
+    # The sniffer takes decimal commas for separators, gives up on a ragged file, and never tries spaces.
+    in_all = [mark for mark in SEPARATORS if all(mark in line for line in lines)]
+    for mark in [*in_all[:1], sniffed, *SEPARATORS]:
+        if 2 * sum(mark in line for line in lines) > len(lines):
+            return mark
+    # One column of names or addresses must not be split, so the words have to line up.
+    widths = {len(line) for line in words}
+    return " " if len(widths) == 1 and widths.pop() > (1 if any(map(is_value, words[-1])) else 2) else ","
 
 
 def _width(rows: list[Row]) -> int:
@@ -100,11 +101,8 @@ def count_titles(rows: list[Row]) -> int:
     rows = rows[:_JUDGED_ROWS]
     width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     fullest = max(row.filled for row in rows if len(row.cells) == width)
-    start = next(
-        n
-        for n, row in enumerate(rows)
-        if (row.filled >= fullest and len(row.cells) <= width + 1) or row is rows[-1]
-    )
+    full = (n for n, row in enumerate(rows) if row.filled >= fullest and len(row.cells) <= width + 1)
+    start = next(full)
     if not 0 < start <= _MAX_TITLE_ROWS:
         return 0
     words, values = words_and_values_over_values(rows[start:])
@@ -134,14 +132,17 @@ def words_and_values_over_values(rows: list[Row]) -> tuple[int, int]:
 
 def _has_header(head: Head, rows: list[Row]) -> bool:
     words, values = words_and_values_over_values(rows)
-    if words and values:
-        raise InputError(
-            f"Line {rows[0].start + 1} of {head.name} has both words and numbers above columns of numbers, "
-            "so it may be a header or a row. Set `header` to true or false."
-        )
-    if words or values:
+    if bool(words) != bool(values):
         return bool(words)
-    first = rows[0].cells
-    others = [row.cells for row in rows[1:] if row.cells != first or len(first) == 1]
+    first = rows[0].cells[: _width(rows)]
+    others = [row.cells for row in rows[1:] if row.cells != rows[0].cells or len(first) == 1]
     recurring = sum(any(cells[n : n + 1] == [top] for cells in others) for n, top in enumerate(first) if top)
-    return 2 * recurring < rows[0].filled and not all(map(is_value, filter(None, first)))
+    if not words and (2 * recurring >= rows[0].filled or all(map(is_value, filter(None, first)))):
+        return False
+    # pandas leaves the first name blank, above its index.
+    if words or any(map(is_missing, first[1:])):
+        raise InputError(
+            f"Line {rows[0].start + 1} of {head.name} may be a header or a row: {', '.join(first)[:120]}. "
+            "Set `header` to true or false."
+        )
+    return True

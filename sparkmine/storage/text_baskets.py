@@ -1,4 +1,4 @@
-"""Text with one basket a line. Opening it takes no Spark job: a bad line fails the job that reads it."""
+"""Text with one basket a line. There is no checking scan: a bad line fails the job that reads it."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from sparkmine.storage.table_layout import (
     without_quoted,
     words_and_values_over_values,
 )
-from sparkmine.storage.text_head import Head, Row, first_head, read_head
+from sparkmine.storage.text_head import Head, Row, first_head, has_cells, read_head
 from sparkmine.storage.text_records import (
     SKIPPED_LINE_RECURS,
     describe_problem,
@@ -39,7 +39,8 @@ def read_text_baskets(files: InputFiles, options: ReadOptions) -> tuple[DataFram
     """Return the column `items` and what was detected."""
     head = first_head(files, options.encoding)
     skip = options.skip_rows or 0
-    separator = options.separator or _find_separator(head, skip)
+    lines = read_lines(files, options.encoding)
+    separator = options.separator or _find_separator(head, skip, lines)
     rows = head.rows(separator, skip)
     if options.header is None and rows:
         _refuse_table(head, rows)
@@ -47,7 +48,6 @@ def read_text_baskets(files: InputFiles, options: ReadOptions) -> tuple[DataFram
         _refuse_title(head, rows)
 
     above = _lines_above(files, options, separator)
-    lines = read_lines(files, options.encoding)
     multiline = any(row.stop - row.start > 1 for row in rows)
     records = split_records(join_quoted_lines(lines) if multiline else lines, separator, set(above))
     if above:
@@ -76,19 +76,22 @@ def read_text_baskets(files: InputFiles, options: ReadOptions) -> tuple[DataFram
     return records.select(items.alias("items")), detected
 
 
-def _find_separator(head: Head, skip: int) -> str:
+def _find_separator(head: Head, skip: int, all_lines: DataFrame) -> str:
     """Take the mark that most lines have. Ragged rows leave a CSV sniffer nothing to go by."""
     lines = [line.strip() for line in without_quoted(head.lines[skip:])]
     counts = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
     most = max(counts.values())
     mark = next(mark for mark in SEPARATORS if 2 * counts[mark] >= most) if most else ","
     spaced = [line.split() for line in lines if " " in line and mark not in line]
-    if len(spaced) <= 10 * most:
-        return mark
     are_numbers = 2 * sum(all(map(is_value, words)) for words in spaced) > len(spaced)
-    is_csv = suffix(head.file) in (".csv", ".tsv") and not are_numbers
-    if is_csv == bool(most):
-        return mark if most else " "
+    if len(spaced) <= (1 if are_numbers else 10) * most:
+        return mark
+    # Most lines are words with spaces between them: lone items, or baskets.
+    if suffix(head.file) in (".csv", ".tsv") and not are_numbers:
+        if most or not all_lines.where(F.col("line").contains(mark)).isEmpty():
+            return mark
+    elif not most:
+        return " "
     raise InputError(
         f"{head.name} has lines such as {' '.join(spaced[0])[:60]!r}, which may be one item or several. "
         f"Set `separator` to space or to {mark!r}."
@@ -122,7 +125,7 @@ def _refuse_title(head: Head, rows: list[Row]) -> None:
     """A title cannot be told from a basket for certain, so it is never skipped unasked."""
     gaps = [n for n in range(1, len(rows)) if rows[n].start > rows[n - 1].stop]
     if rows and re.fullmatch(r"sep=.|```\w*|# .*", head.lines[rows[0].start].strip()):
-        stop = rows[0].stop
+        stop = next((row.start for row in rows[1:] if not row.cells[0].startswith("#")), rows[-1].stop)
     elif gaps and gaps[0] <= _MAX_TITLE_LINES and len(gaps) == 1:
         top, below = _items(rows[: gaps[0]]), _items(rows[gaps[0] :])
         is_prose = any(len(line.split()) > 1 for line in head.lines[: rows[gaps[0]].start])
@@ -146,4 +149,4 @@ def _lines_above(files: InputFiles, options: ReadOptions, separator: str) -> lis
         head = read_head(files, file, options.encoding)
         header = head.rows(separator, skip)[:1] if options.header else []
         above += head.lines[: header[0].stop if header else skip]
-    return [line for line in above if line.strip(f' \t"{separator}')]
+    return [line for line in above if has_cells(line, separator)]

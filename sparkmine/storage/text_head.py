@@ -8,9 +8,13 @@ from dataclasses import dataclass
 from sparkmine.errors import InputError, LimitError
 from sparkmine.storage.input_files import InputFiles, shown
 
-HEAD_BYTES = 128 * 1024
+HEAD_BYTES = 64 * 1024
 MAX_LINE_BYTES = 8 * 1024 * 1024
 LINE_TOO_LONG = f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit"
+
+
+def has_cells(line: str, separators: str) -> bool:
+    return bool(line.strip(f' \xa0\t"{separators}'))
 
 
 def undecodable(encoding: str) -> str:
@@ -41,7 +45,7 @@ class Head:
 
     def rows(self, separator: str, skip: int = 0) -> list[Row]:
         """Parse the lines below the first `skip`, leaving out empty rows."""
-        lines = self.lines[skip:]
+        lines = [line.replace("\xa0", " ") for line in self.lines[skip:]]
         if separator == " ":
             lines = [line.replace("\t", " ").strip() for line in lines]
         # The csv module refuses a longer cell. Only the look of the rows matters here.
@@ -67,7 +71,7 @@ def read_head(files: InputFiles, file: str, encoding: str, size: int = HEAD_BYTE
         raise InputError(f"{shown(file)} {undecodable(encoding)}.") from None
     if "\0" in text[:2]:
         raise InputError(f"{shown(file)} {undecodable(encoding)}.")
-    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff").replace("\xa0", " "))
+    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
     if is_whole:
         return Head(file, lines)
     if sum(bool(line.strip()) for line in lines) > 3 or (size > MAX_LINE_BYTES and len(lines) > 1):
@@ -81,6 +85,6 @@ def first_head(files: InputFiles, encoding: str) -> Head:
     """Return the head of the first file that is not blank."""
     for file in files.files:
         head = read_head(files, file, encoding)
-        if any(line.strip(" \t,;|") for line in head.lines):
+        if any(has_cells(line, ",;|") for line in head.lines):
             return head
     raise InputError(f"{files.name} is empty.")

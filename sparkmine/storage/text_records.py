@@ -6,6 +6,8 @@ files are read as lines and split with SQL functions.
 
 import codecs
 from collections.abc import Collection
+from functools import reduce
+from operator import or_
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -44,8 +46,7 @@ def read_lines(files: InputFiles, encoding: str, only: list[str] | None = None) 
     problem = F.when(~F.col("valid"), undecodable(encoding)).when(
         F.octet_length("value") > MAX_LINE_BYTES, LINE_TOO_LONG
     )
-    line = F.replace("value", F.lit("\xa0"), F.lit(" "))
-    return decoded.select("file", "offset", "folders", line.alias("line"), problem.alias("problem"))
+    return decoded.select("file", "offset", "folders", F.col("value").alias("line"), problem.alias("problem"))
 
 
 def _origin(raw: DataFrame) -> list[Column]:
@@ -114,38 +115,33 @@ def split_records(lines: DataFrame, separator: str, above: Collection[str] = ())
     are told by their text.
     """
     line = F.col("line")
-    blank = " " if separator == "\t" else " \t"
+    blanks = " \xa0" if separator == "\t" else " \xa0\t"
     mark = r" \t" if separator == " " else rf"\x{{{ord(separator):x}}}"
-    padding = f"[{blank}]*+"
-    trimmed = F.btrim(line, F.lit(blank))
-    ended = F.concat(trimmed, F.lit(separator))
-    end = f"[{mark}]" if separator == " " else f"{padding}[{mark}]"
-    cell = f'{padding}({_QUOTED}|(?!")[^{mark}\\n]*+){end}'
+    padding = f"[{blanks}]*+"
+    cleaned = F.btrim(F.replace(line, F.lit("\xa0"), F.lit(" ")), F.lit(blanks))
 
     has_quote = line.contains('"')
-    is_padded = line.contains(f"{separator} ") | line.contains(f" {separator}")
-    if separator != "\t":
-        is_padded |= line.contains("\t")
-    gap = "[ \t]+" if separator == " " else f"{padding}[{mark}]{padding}"
-    literal = "\\" + separator
-    tight = F.when(is_padded, F.regexp_replace(trimmed, gap, literal)).otherwise(trimmed)
+    ended = F.concat(cleaned, F.lit(separator))
+    end = f"[{mark}]" if separator == " " else f"{padding}[{mark}]"
+    cell = rf'{padding}({_QUOTED}|(?!")[^{mark}\n]*+){end}'
     quoted_cells = F.transform(F.regexp_extract_all(ended, F.lit(cell), 1), _unquote)
-    # Java splits on one escaped character without a regular expression, several times faster.
-    cells = F.when(has_quote, quoted_cells).otherwise(F.split(tight, literal))
-    problem = F.coalesce(
-        "problem", F.when((has_quote | line.contains("\n")) & ~ended.rlike(rf"\A(?:{cell})*+\z"), OPEN_QUOTE)
-    )
+    is_malformed = has_quote & ~ended.rlike(rf"\A(?:{cell})*+\z")
 
-    # Only a line that starts like an empty row is worth the regular expression.
-    is_empty = F.substring(line, 1, 1).isin("", " ", "\t", '"', separator) & line.rlike(
-        rf'\A(?:[ \t{mark}]|""(?!"))*+\z'
-    )
+    # Most lines need no regular expression: Java splits on one escaped character without one.
+    escaped = "\\" + separator
+    signs_of_padding = sorted({f"{separator} ", f" {separator}", *blanks[1:]})
+    is_padded = reduce(or_, map(line.contains, signs_of_padding))
+    gap = f"[{mark}]+" if separator == " " else f"{padding}[{mark}]{padding}"
+    tight = F.when(is_padded, F.regexp_replace(cleaned, gap, escaped)).otherwise(F.trim(line))
+    starts_empty = F.ascii(line).isin(0, *map(ord, f'{blanks}{separator}"'))
+    is_empty = starts_empty & line.rlike(rf'\A(?:[{blanks}{mark}]|""(?!"))*+\z')
+
     return lines.where(~is_empty).select(
         "file",
         "folders",
         "line",
-        cells.alias("cells"),
-        problem.alias("problem"),
+        F.when(has_quote, quoted_cells).otherwise(F.split(tight, escaped)).alias("cells"),
+        F.coalesce("problem", F.when(is_malformed, OPEN_QUOTE)).alias("problem"),
         line.isin(list(above)).alias("above"),
     )
 

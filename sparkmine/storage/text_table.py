@@ -13,7 +13,7 @@ from sparkmine.storage import cell_types
 from sparkmine.storage.input_files import InputFiles, explaining_failures, shown
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.table_layout import TableLayout, table_layout
-from sparkmine.storage.text_head import LINE_TOO_LONG, first_head, read_head
+from sparkmine.storage.text_head import LINE_TOO_LONG, first_head, has_cells, read_head
 from sparkmine.storage.text_records import (
     OPEN_QUOTE,
     SKIPPED_LINE_RECURS,
@@ -78,7 +78,11 @@ def read_text_table(
         "repeated_headers": max(repeats, 0),
         "decimal": mark if mark == "," else None,
         "quoted_newlines": multiline,
-        "kept_as_text": {layout.names[n]: scan[f"word{n}"] for n in to_type if scan[f"word{n}"]},
+        "kept_as_text": {
+            layout.names[n]: scan[f"word{n}"] or f"a mix of {' and '.join(sorted(shapes[n]))}"
+            for n in to_type
+            if shapes[n] and converted[n] is None
+        },
     }
     return table, detected | {key: note for key, note in notes.items() if note}
 
@@ -91,15 +95,18 @@ def _folded(names: Collection[str]) -> tuple[str, ...]:
     return tuple(name.strip().casefold() for name in names)
 
 
-def _columns_to_type(layout: TableLayout, wanted: Collection[str] | None, text: Collection[str]) -> list[int]:
+def _columns_to_type(
+    layout: TableLayout, wanted: Collection[str] | None, text: Collection[str]
+) -> dict[int, set[str]]:
+    """Return the first cells of each column that may be numbers or dates, by its position."""
     names = _folded(layout.names)
     candidates = set(names if wanted is None else _folded(wanted)) - set(_folded(text))
-    return [
-        n
+    samples = {
+        n: {cell for row in layout.sample for cell in row.cells[n : n + 1]}
         for n, name in enumerate(names)
         if name in candidates
-        and cell_types.may_be_typed(c for row in layout.sample for c in row.cells[n : n + 1])
-    ]
+    }
+    return {n: sample for n, sample in samples.items() if cell_types.may_be_typed(sample)}
 
 
 def _group_files(
@@ -126,7 +133,7 @@ def _group_files(
             )
         group = groups.setdefault(_folded(layout.names), _FileGroup())
         group.files.append(file)
-        group.above += [title for title in layout.titles if title.strip(f' \t"{first.separator}')]
+        group.above += [title for title in layout.titles if has_cells(title, first.separator)]
         group.above += [layout.header] if layout.header else []
     return groups
 
@@ -177,34 +184,29 @@ def _records(
     return reduce(DataFrame.union, parts)
 
 
-def _scan(records: DataFrame, to_type: list[int], width: int) -> Row:
+def _scan(records: DataFrame, to_type: dict[int, set[str]], width: int) -> Row:
     """Find, in one pass, a malformed row and the shapes of the cells in each column."""
-    is_row = ~F.col("above")
-    bits = records.select(
-        "*", *(F.when(is_row, cell_types.shape_bit(f"c{n}")).alias(f"bit{n}") for n in to_type)
-    )
-    is_long = is_row & (F.col("size") > width) & ~F.col("ends_blank")
+    bits = [f"IF(above, 0, {cell_types.shape_bit(f'c{n}', to_type[n])}) AS bit{n}" for n in to_type]
     summaries = [
-        F.count_if(is_row).alias("rows"),
-        F.count_if("above").alias("above"),
-        F.min(describe_problem(F.col("problem"))).alias("problem"),
-        F.min(describe_problem(F.when(F.col("problem") == OPEN_QUOTE, OPEN_QUOTE))).alias("open_quote"),
-        F.min(F.when(is_row, F.col("size"))).alias("min_size"),
-        F.max(F.when(is_row, F.col("size"))).alias("max_size"),
-        F.bool_or(is_row & F.col("ends_blank")).alias("ends_blank"),
-        F.min(F.when(is_long, F.substring("line", 1, 120))).alias("long_row"),
+        "count_if(NOT above) AS rows",
+        "count_if(above) AS above",
+        "min(message) AS problem",
+        f"min(IF(problem = '{OPEN_QUOTE}', message, NULL)) AS open_quote",
+        "min(IF(above, NULL, size)) < max(IF(above, NULL, size)) AS is_ragged",
+        "bool_or(NOT above AND ends_blank) AS ends_blank",
+        f"min(IF(NOT above AND size > {width} AND NOT ends_blank, left(line, 120), NULL)) AS long_row",
+        *(f"bit_or(bit{n}) AS shapes{n}" for n in to_type),
+        *(f"min(IF(bit{n} = {cell_types.TEXT_BIT}, left(c{n}, 40), NULL)) AS word{n}" for n in to_type),
     ]
-    for n in to_type:
-        summaries.append(F.expr(f"bit_or(bit{n}) AS shapes{n}"))
-        summaries.append(F.expr(f"min(IF(bit{n} = {cell_types.TEXT_BIT}, left(c{n}, 40), NULL)) AS word{n}"))
-    return bits.agg(*summaries).collect()[0]
+    described = records.withColumn("message", describe_problem(F.col("problem")))
+    return described.selectExpr("*", *bits).selectExpr(*summaries).collect()[0]
 
 
 def _refuse_problems(scan: Row, name: str) -> None:
     if problem := scan.open_quote or scan.problem:
         raise (LimitError if LINE_TOO_LONG in problem else InputError)(problem)
     # An empty cell too many is harmless, unless it may be the last column's, pushed out by a stray separator.
-    if scan.long_row and scan.ends_blank and scan.min_size != scan.max_size:
+    if scan.long_row and scan.ends_blank and scan.is_ragged:
         raise InputError(
             f"{name} has a row with more cells than others, so its values may be shifted. "
             f"Quote any cell that holds the `separator`. The line: {scan.long_row}"
