@@ -1,0 +1,60 @@
+"""Turn one row for each item sold into one row for each basket."""
+
+from collections.abc import Sequence
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from sparkmine.columns import column, find_column
+from sparkmine.engine.failures import CLOSING, OPENING
+from sparkmine.errors import InputError, OptionError
+
+
+def to_baskets(
+    sales: DataFrame, *, basket: str | Sequence[str], item: str, keep: str | Sequence[str] = ()
+) -> DataFrame:
+    """Group rows by the `basket` columns, and collect `item` into the sorted array column `items`.
+
+    The columns in `keep` come along, and must have one value in each basket. A row whose basket key holds
+    a null gives a null basket, which the miners skip and report.
+    """
+    keys = _found(sales, basket, "basket")
+    item = find_column(sales, item, "item")
+    kept = [name for name in _found(sales, keep, "keep") if name not in keys]
+    if not keys:
+        raise OptionError("`basket` must name at least one column.")
+    if item in keys:
+        raise OptionError(f"{item!r} cannot be both the `item` and part of the `basket` key.")
+    for name in (*keys, *kept):
+        if name.casefold() == "items":
+            raise InputError(f"The baskets will be in a column 'items', so rename the column {name!r}.")
+
+    keyless = F.greatest(F.lit(False), *(column(name).isNull() for name in keys))
+    # Keyless rows stay apart, so that they can be counted and do not all meet in one task.
+    apart = F.when(keyless, F.monotonically_increasing_id()).alias("sparkmine_keyless")
+    return (
+        sales.select(*map(column, dict.fromkeys([*keys, *kept, item])), apart)
+        .groupBy(*map(column, keys), "sparkmine_keyless")
+        .agg(
+            *map(_only_value, kept),
+            F.when(~keyless, F.sort_array(F.collect_set(column(item)))).alias("items"),
+        )
+        .drop("sparkmine_keyless")
+    )
+
+
+def _found(sales: DataFrame, names: str | Sequence[str], option: str) -> list[str]:
+    wanted = [names] if isinstance(names, str) else names
+    return list(dict.fromkeys(find_column(sales, name, option) for name in wanted))
+
+
+def _only_value(name: str) -> Column:
+    low, high = F.min(column(name)), F.max(column(name))
+    message = F.concat(
+        F.lit(f"{OPENING}The column {name!r} has several values in one basket, such as "),
+        low.cast("string"),
+        F.lit(" and "),
+        high.cast("string"),
+        F.lit(f". Add it to `basket` if those are different baskets.{CLOSING}"),
+    )
+    return F.when(low != high, F.raise_error(message)).otherwise(low).alias(name)

@@ -1,0 +1,171 @@
+"""Weighted sets of items, as flat arrays: baskets with their copies, or itemsets with their counts."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, WordArray, kernel
+
+
+class Rows(NamedTuple):
+    """Row r holds `items[offsets[r]:offsets[r + 1]]`, ascending and without repeats."""
+
+    offsets: Int32Array
+    items: Int32Array
+    weights: Int64Array
+
+
+def lengths(rows: Rows) -> Int32Array:
+    return np.diff(rows.offsets)
+
+
+def first_items(rows: Rows) -> Int32Array:
+    return rows.items[rows.offsets[:-1]]
+
+
+def offsets_of(sizes: np.ndarray) -> Int32Array:
+    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+
+
+def from_matrix(matrix: Int32Array, weights: Int64Array) -> Rows:
+    offsets = np.arange(len(matrix) + 1, dtype=np.int32) * np.int32(matrix.shape[1])
+    return Rows(offsets, matrix.ravel(), weights)
+
+
+def concat(blocks: Iterable[Rows]) -> Rows:
+    parts = [Rows(np.zeros(1, np.int32), np.zeros(0, np.int32), np.zeros(0, np.int64)), *blocks]
+    return Rows(
+        offsets_of(np.concatenate([lengths(part) for part in parts])),
+        np.concatenate([part.items for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+    )
+
+
+def between(rows: Rows, start: int, stop: int) -> Rows:
+    offsets = rows.offsets[start : stop + 1]
+    return Rows(offsets - offsets[0], rows.items[offsets[0] : offsets[-1]], rows.weights[start:stop])
+
+
+def pieces(rows: Rows, most_rows: int) -> Iterator[Rows]:
+    return (between(rows, start, start + most_rows) for start in range(0, len(rows.weights), most_rows))
+
+
+def where(rows: Rows, keep: BoolArray) -> Rows:
+    return rows if keep.all() else take(rows, np.flatnonzero(keep))
+
+
+def positions_by_group(group: np.ndarray) -> Iterator[tuple[int, Int64Array]]:
+    """Yield each group that occurs, with the positions at which it does."""
+    # NumPy radix-sorts 16-bit keys.
+    order = np.argsort(group.astype(np.min_scalar_type(int(group.max(initial=0)))), kind="stable")
+    edges = np.flatnonzero(np.diff(group[order].astype(np.int64), prepend=-1, append=-1))
+    return ((int(group[order[start]]), order[start:stop]) for start, stop in pairwise(edges))
+
+
+def deal(rows: Rows, group: np.ndarray) -> Iterator[tuple[int, Rows]]:
+    return ((number, take(rows, picks)) for number, picks in positions_by_group(group))
+
+
+def row_sums(rows: Rows, value: np.ndarray) -> np.ndarray:
+    """Sum `value[item]` over each row. Wrapping in the running total cancels out."""
+    running = np.concatenate([np.zeros(1, value.dtype), np.cumsum(value[rows.items], dtype=value.dtype)])
+    return np.diff(running[rows.offsets])
+
+
+@kernel
+def take(rows: Rows, picks: Int64Array) -> Rows:
+    starts, source = rows.offsets, rows.items
+    offsets = np.zeros(len(picks) + 1, np.int32)
+    weights = np.empty(len(picks), np.int64)
+    for at in range(len(picks)):
+        offsets[at + 1] = offsets[at] + starts[picks[at] + 1] - starts[picks[at]]
+        weights[at] = rows.weights[picks[at]]
+    items = np.empty(offsets[-1], np.int32)
+    for at in range(len(picks)):
+        shift = starts[picks[at]] - offsets[at]
+        for place in range(offsets[at], offsets[at + 1]):
+            items[place] = source[place + shift]
+    return Rows(offsets, items, weights)
+
+
+@kernel
+def sort_range(values: Int32Array, start: int, stop: int) -> None:
+    """Shell sort: for a short row that is an insertion sort, and it compiles far faster than NumPy's."""
+    gap = 1
+    while gap * 9 < stop - start:
+        gap = gap * 3 + 1
+    while gap > 0:
+        for at in range(start + gap, stop):
+            value, place = values[at], at
+            while place - gap >= start and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+        gap //= 3
+
+
+@kernel
+def recode(rows: Rows, new_code: Int32Array) -> Rows:
+    """Rename the items, one to one, and sort each row. An item whose new code is negative is dropped."""
+    starts, source = rows.offsets, rows.items
+    offsets = np.zeros(len(starts), np.int32)
+    items = np.empty(len(source) + 1, np.int32)
+    short = np.empty(32, np.int32)
+    end = 0
+    for row in range(len(starts) - 1):
+        start = end
+        for at in range(starts[row], starts[row + 1]):
+            code = new_code[np.uint32(source[np.uint32(at)])]
+            items[np.uint32(end)] = code
+            end += code >= 0
+        if end - start > 32:
+            sort_range(items, start, end)
+        elif end - start > 1:
+            # An item's place is the number of smaller ones: vector compares, and no branch to mispredict.
+            for at in range(32):
+                short[at] = 0x7FFFFFFF
+            for at in range(end - start):
+                short[at] = items[np.uint32(start + at)]
+            for at in range(end - start):
+                code, smaller = short[at], np.int32(0)
+                for other in range(32):
+                    smaller = np.int32(smaller + np.int32(short[other] < code))
+                items[np.uint32(start + smaller)] = code
+        offsets[row + 1] = end
+    return Rows(offsets, items[:end], rows.weights)
+
+
+@kernel
+def mix(value: int) -> np.uint64:
+    """Scatter an integer over 64 bits. A set's hash is the sum over its items, so order does not matter."""
+    word = (np.uint64(value) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    word = (word ^ (word >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return word ^ (word >> np.uint64(29))
+
+
+@kernel
+def row_hashes(rows: Rows) -> WordArray:
+    offsets, items = rows.offsets, rows.items
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for row in range(len(hashes)):
+        total = np.uint64(0)
+        for at in range(offsets[row], offsets[row + 1]):
+            total += mix(np.int64(items[at]))
+        hashes[row] = total
+    return hashes
+
+
+def slice_of(rows: Rows, slices: int) -> Int64Array:
+    """Cut rows into even slices by content, with other bits of the hash than a hash table uses."""
+    return (row_hashes(rows) >> np.uint64(33)).astype(np.int64) % slices
+
+
+@kernel
+def enlarged(values: np.ndarray, size: int) -> np.ndarray:
+    """Copy a buffer into one with room for twice `size`."""
+    larger = np.empty(2 * size, values.dtype)
+    for at in range(len(values)):
+        larger[at] = values[at]
+    return larger

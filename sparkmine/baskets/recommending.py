@@ -1,0 +1,137 @@
+"""Recommend items for baskets, from the rules that match them and then from what is popular."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from sparkmine.baskets.hierarchy import Hierarchy
+from sparkmine.baskets.kernels.ranking import Offers, best_offers, paths_to
+from sparkmine.baskets.kernels.rows import first_items, lengths, offsets_of, recode
+from sparkmine.baskets.kernels.splitting import Rules, concat_rules, take_rules
+from sparkmine.baskets.kernels.trie import build_trie
+from sparkmine.baskets.keys import COUNT, ITEM, KeyIndex, places_in
+from sparkmine.baskets.packing import code_lists, with_ancestors
+from sparkmine.baskets.preparation import BASKETS, Preparation, batch_of_lists
+from sparkmine.baskets.vocabulary import Vocabulary
+from sparkmine.engine.appending import append_column
+from sparkmine.engine.blocks import in_batches
+from sparkmine.engine.compiling import FloatArray
+from sparkmine.engine.sharing import Shared
+from sparkmine.engine.worker import task
+from sparkmine.errors import InputError
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+SHRINKAGE = 20
+"""Baskets added to each antecedent's count, so that 3 of 3 ranks below 80 of 100."""
+
+
+@dataclass(frozen=True)
+class Recommender:
+    """Items are places in `values`. The trie has a root for each segment, and a last one for unseen ones."""
+
+    offers: Offers
+    scores: FloatArray
+    values: pa.Array
+    segments: KeyIndex
+    n_segments: int
+    hierarchy: Hierarchy | None
+
+    @staticmethod
+    def build(blocks: list[Rules], vocabulary: Vocabulary, preparation: Preparation) -> Recommender:
+        """Index the rules with one plain item on the right. A root offers its segment's popular items."""
+        plain, n_segments = preparation.is_plain_item(vocabulary.keys[ITEM]), vocabulary.segments.num_rows
+        rules = concat_rules(blocks)
+        rules = take_rules(
+            rules, np.flatnonzero((lengths(rules.consequents) == 1) & plain[first_items(rules.consequents)])
+        )
+        right, place = rules.consequents.items, vocabulary.place
+        trie, node = build_trie(recode(rules.antecedents, place), vocabulary.segment[right], n_segments + 1)
+
+        baskets, codes = vocabulary.segments[COUNT].to_numpy(), np.flatnonzero(plain)
+        overall = np.bincount(place[codes], vocabulary.counts[codes], len(vocabulary.values))
+        anywhere = np.flatnonzero(overall)
+        item = np.concatenate([place[right], place[codes], anywhere]).astype(np.int32)
+        node = np.concatenate([node, vocabulary.segment[codes], np.full(len(anywhere), n_segments)]).astype(
+            np.int32
+        )
+        popularity = np.concatenate([vocabulary.counts[right], vocabulary.counts[codes], overall[anywhere]])
+        scores = np.concatenate(
+            [
+                rules.counts / (rules.antecedents.weights + SHRINKAGE),
+                vocabulary.counts[codes] / baskets[vocabulary.segment[codes]],
+                overall[anywhere] / baskets.sum(),
+            ]
+        )
+        order = np.lexsort((node, item, -popularity, -scores, node <= n_segments))
+        item, node = item[order], node[order]
+        starts = offsets_of(np.bincount(node, minlength=len(trie.item)))
+        offers = Offers(trie, starts, np.argsort(node, kind="stable").astype(np.int32), item, node)
+        return Recommender(
+            offers,
+            scores[order],
+            vocabulary.values,
+            vocabulary.segment_index,
+            n_segments,
+            preparation.hierarchy,
+        )
+
+    def recommend(self, batch: pa.RecordBatch, top: int) -> pa.Array:
+        coded = with_ancestors(code_lists(batch[BASKETS]), self.hierarchy)
+        try:
+            places = places_in(coded.values, self.values).astype(np.int32)
+        except pa.ArrowInvalid:
+            raise InputError("The model's items are integers, but these baskets hold other text.") from None
+        segment = self.segments.find(batch)
+        root = np.where(segment < 0, self.n_segments, segment)
+        best = best_offers(self.offers, recode(coded.rows(), places), root, len(self.values), top)
+        null = batch[BASKETS].is_null()
+        real = (best >= 0) & ~np.asarray(null, np.bool_)[:, None]
+        offer = best[real]
+        offsets, because = paths_to(self.offers.trie, self.offers.node[offer])
+        fields = {
+            "item": self.values.take(self.offers.item[offer]),
+            "score": pa.array(self.scores[offer]),
+            "because": pa.ListArray.from_arrays(offsets, self.values.take(because)),
+        }
+        entries = pa.StructArray.from_arrays(list(fields.values()), list(fields))
+        return pa.ListArray.from_arrays(offsets_of(real.sum(axis=1)), entries, mask=null)
+
+
+def recommend_frame(
+    frame: DataFrame,
+    recommender: Shared[Recommender],
+    preparation: Preparation,
+    item_type: T.DataType,
+    name: str,
+    top: int,
+) -> DataFrame:
+    entry = (
+        T.StructType()
+        .add("item", item_type)
+        .add("score", T.DoubleType())
+        .add("because", T.ArrayType(item_type))
+    )
+    added = T.StructField(name, T.ArrayType(entry))
+    inputs = preparation.columns(frame, item_type)
+    return append_column(frame, inputs, lambda batch: recommender.value.recommend(batch, top), added)
+
+
+def recommend_rdd(baskets: RDD[Any], recommender: Shared[Recommender], top: int) -> RDD[Any]:
+    """Pair each basket with a list of dicts, which have the fields of the DataFrame's column."""
+
+    def pair(rows: Iterator[Any]) -> Iterator[Any]:
+        for batch in in_batches(rows):
+            yield from zip(
+                batch, recommender.value.recommend(batch_of_lists(batch), top).to_pylist(), strict=True
+            )
+
+    return baskets.mapPartitions(task(pair))

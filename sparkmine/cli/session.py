@@ -1,0 +1,77 @@
+"""Start Spark for a job: as spark-submit set it up, or locally with all cores."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pyspark import SparkConf, SparkContext
+from pyspark.logger import PySparkLogger
+from pyspark.sql import SparkSession
+
+_MEMORY_SHARE = 0.4
+"""For the JVM. The Python workers, which do the mining, need the rest."""
+_QUIET_LOGGING = Path(__file__).with_name("quiet-log4j2.properties")
+
+
+def start_spark(command: str, master: str | None, verbose: bool) -> SparkSession:
+    conf = SparkConf() if "PYSPARK_GATEWAY_PORT" in os.environ else _own_launch(master, verbose)
+    SparkContext._ensure_initialized(conf=conf)
+    if not verbose:
+        _silence()
+    conf = SparkConf().setAll(conf.getAll()).setIfMissing("spark.ui.showConsoleProgress", "false")
+    if master:
+        conf.setMaster(master)
+    if conf.get("spark.app.name", "pyspark-shell") in ("pyspark-shell", f"{command}.py"):
+        conf.setAppName(f"sparkmine {command}")
+    if conf.get("spark.master", "local").startswith("local"):
+        for key, value in local_settings().items():
+            conf.setIfMissing(key, value)
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def local_settings() -> dict[str, str]:
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": str(8 * (os.cpu_count() or 1)),
+    }
+    if sys.platform == "linux":
+        # It saves 30 ms a task. Elsewhere the temporary folder's name can be too long for a socket.
+        settings["spark.python.unix.domain.socket.enabled"] = "true"
+    return settings
+
+
+def _own_launch(master: str | None, verbose: bool) -> SparkConf:
+    """Settle what must be known before the JVM starts."""
+    conf = SparkConf().setMaster(master or "local[*]").set("spark.ui.showConsoleProgress", "false")
+    if (master or "local").startswith("local"):
+        os.environ["PYSPARK_PYTHON"] = sys.executable
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    memory = (
+        os.environ.get("SPARK_DRIVER_MEMORY") or f"{max(1024, int(_memory_bytes() * _MEMORY_SHARE) >> 20)}m"
+    )
+    conf.set("spark.driver.memory", memory)
+    if not verbose:
+        conf.set("spark.driver.defaultJavaOptions", f"-Dlog4j2.configurationFile={_QUIET_LOGGING.as_uri()}")
+    return conf
+
+
+def _memory_bytes() -> int:
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            memory = min(memory, int(Path(limit).read_text()))
+    return memory
+
+
+def _silence() -> None:
+    """A failure still reaches the user, as an exception; Spark would first log it once for each task."""
+    jvm: Any = SparkContext._jvm
+    off = getattr(jvm, "org.apache.logging.log4j.Level").OFF
+    getattr(jvm, "org.apache.spark.util.Utils").setLogLevel(off)
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)

@@ -1,0 +1,253 @@
+"""Distributed blocks of arrays, and the passes over them.
+
+Steps on blocks are composed in Python and run in one `mapInArrow`, so data crosses to the JVM only to be
+stored, shuffled or returned.
+"""
+
+from __future__ import annotations
+
+import pickle
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from sparkmine.engine import wire
+from sparkmine.engine.lease import Lease, holding
+from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
+from sparkmine.engine.wire import Receipt
+from sparkmine.engine.worker import task
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+B = TypeVar("B")
+C = TypeVar("C")
+
+RDD_BATCH_ROWS = 20_000
+_RECEIPT_KEY = -1
+_WORTH_SPREADING_BYTES = 1 << 20
+
+
+class Note(NamedTuple):
+    """A small summary that a task yields among its blocks. `store` brings it to the driver."""
+
+    value: Any
+
+
+def _read_stored(batches: Iterator[pa.RecordBatch], receipt: Receipt) -> Iterator[Any]:
+    return (block for _, block in wire.keyed_blocks(batches, receipt))
+
+
+@dataclass(frozen=True)
+class Blocks(Generic[B]):
+    """A lazy stream of blocks in each task. The functions given to its methods must not refer to it."""
+
+    frame: DataFrame
+    read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[B]]
+    slots: int
+    """Tasks that the cluster runs at once."""
+    tasks: int
+    """Most tasks that a pass over these blocks runs."""
+    checksum: int | None = None
+    """What the tasks' checksums must add up to, once that is known."""
+    leases: tuple[Lease, ...] = ()
+
+    @staticmethod
+    def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
+        slots = task_slots(frame.sparkSession)
+        tasks = reading_tasks(frame, slots)
+        return Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
+
+    @staticmethod
+    def of_rdd(rdd: RDD[Any], convert: Callable[[list[Any]], B]) -> Blocks[B]:
+        def pack(rows: Iterator[Any]) -> Iterator[wire.Row]:
+            return ((0, 0, wire.dumps(convert(batch)), None) for batch in in_batches(rows))
+
+        spark = session_of(rdd)
+        slots = task_slots(spark)
+        packed = rdd.coalesce(min(2 * slots, rdd.getNumPartitions() or 1)).mapPartitions(task(pack))
+        return Blocks(spark.createDataFrame(packed, wire.SCHEMA), _read_stored, slots, 2 * slots)
+
+    @property
+    def spark(self) -> SparkSession:
+        return self.frame.sparkSession
+
+    def stream(self, step: Callable[[Iterator[B]], Iterable[C]]) -> Blocks[C]:
+        """Run a step on all the blocks of each task."""
+        read = self.read
+        return self._reading(lambda batches, receipt: iter(step(read(batches, receipt))))
+
+    def map(self, step: Callable[[B], C]) -> Blocks[C]:
+        return self.stream(lambda blocks: map(step, blocks))
+
+    def flat_map(self, step: Callable[[B], Iterable[C]]) -> Blocks[C]:
+        return self.stream(lambda blocks: (made for block in blocks for made in step(block)))
+
+    def checked_by(self, checksum: Callable[[B], int]) -> Blocks[B]:
+        """Have every later pass prove, by an order-free checksum, that it saw the rows that are stored."""
+        read = self.read
+
+        def summing(batches: Iterator[pa.RecordBatch], receipt: Receipt) -> Iterator[B]:
+            for block in read(batches, receipt):
+                receipt.checksum += checksum(block)
+                yield block
+
+        return self._reading(summing)
+
+    def numbered_tasks(self, tasks: int) -> Blocks[int]:
+        """Start new work on the same cluster, in which each task's one block is its number."""
+        numbers = self.spark.range(0, tasks, 1, tasks)
+        return Blocks(numbers, lambda bs, _: (n for b in bs for n in b["id"].to_pylist()), self.slots, tasks)
+
+    def exchange(self: Blocks[tuple[int, C]], groups: int) -> Blocks[tuple[int, Iterator[C]]]:
+        """Shuffle (group, block) pairs. Each group's blocks then stream through one task, in any order."""
+        tasks = max(1, min(groups, 4 * self.slots))
+        read, expected, lane = self.read, self.checksum, lanes(tasks)
+
+        def send(batches: Iterator[pa.RecordBatch]) -> Iterator[wire.Row]:
+            receipt = Receipt()
+            for group, block in read(batches, receipt):
+                yield lane[group % tasks], group, wire.dumps(block), None
+            yield from ((each, _RECEIPT_KEY, None, wire.dumps(receipt)) for each in lane)
+
+        def receive(batches: Iterator[pa.RecordBatch], _: Receipt) -> Iterator[tuple[int, Iterator[C]]]:
+            senders = Receipt()
+            for group, pairs in groupby(wire.keyed_blocks(batches, senders), key=lambda pair: pair[0]):
+                # Receipts sort first, so a changed input is caught before any work is done on it.
+                wire.check_unchanged(senders.checksum, expected)
+                yield group, (block for _, block in pairs)
+            wire.check_unchanged(senders.checksum, expected)
+
+        shuffled = self._rows(send).repartition(tasks, "lane").sortWithinPartitions("key")
+        return Blocks(shuffled, receive, self.slots, tasks, 0, self.leases)
+
+    def store(self) -> Stored[Any]:
+        """Run the pass, persist its blocks, and fetch its notes."""
+        read = self.read
+
+        def write(batches: Iterator[pa.RecordBatch]) -> Iterator[wire.Row]:
+            receipt = Receipt()
+            for block in read(batches, receipt):
+                if isinstance(block, Note):
+                    yield 0, 0, None, wire.dumps(block.value)
+                else:
+                    packed = wire.dumps(block)
+                    receipt.block_bytes += len(packed)
+                    yield 0, 0, packed, None
+            yield 0, _RECEIPT_KEY, None, wire.dumps(receipt)
+
+        frame = self._rows(write)
+        lease = Lease(frame)
+        try:
+            notes = _fetch(frame, "note")
+            receipts = [note for note in notes if isinstance(note, Receipt)]
+            checksum = sum(receipt.checksum for receipt in receipts)
+            wire.check_unchanged(checksum, self.checksum)
+        except BaseException:
+            lease.release()
+            raise
+        notes = [note for note in notes if not isinstance(note, Receipt)]
+        sizes = [receipt.block_bytes for receipt in receipts]
+        return Stored(frame, _read_stored, self.slots, len(sizes), checksum, (lease,), notes, sizes)
+
+    def collect(self) -> list[B]:
+        """Run the pass and bring its blocks, which the caller must keep small, to the driver."""
+        read = self.read
+
+        def send(batches: Iterator[pa.RecordBatch]) -> Iterator[wire.Row]:
+            receipt = Receipt()
+            yield from ((0, 0, wire.dumps(block), None) for block in read(batches, receipt))
+            yield 0, _RECEIPT_KEY, None, wire.dumps(receipt)
+
+        receipt = Receipt()
+        rows = self.frame if read is _read_stored else self._rows(send)
+        blocks = list(_read_stored(rows.toArrow().to_batches(), receipt))
+        wire.check_unchanged(receipt.checksum, self.checksum)
+        return blocks
+
+    def to_frame(self: Blocks[Sequence[Any]], schema: StructType) -> DataFrame:
+        """Turn blocks that are lists of columns into a DataFrame, which keeps their storage alive."""
+        read, arrow_schema = self.read, arrow_schema_of(self.spark, schema)
+
+        def write(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for columns in read(batches, Receipt()):
+                yield pa.record_batch(list(columns), schema=arrow_schema)
+
+        return holding(self.frame.mapInArrow(task(write), schema), self.leases)
+
+    def _reading(self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
+        return Blocks(self.frame, read, self.slots, self.tasks, self.checksum, self.leases)
+
+    def _rows(self, write: Callable[[Iterator[pa.RecordBatch]], Iterator[wire.Row]]) -> DataFrame:
+        # The token makes the plan unique: Spark would serve, and later evict, an equal plan's cache.
+        def unique(batches: Iterator[pa.RecordBatch], token: str = uuid.uuid4().hex) -> Iterator[Any]:
+            return wire.to_batches(write(batches))
+
+        return self.frame.mapInArrow(task(unique), wire.SCHEMA)
+
+
+@dataclass(frozen=True)
+class Stored(Blocks[B]):
+    """Persisted blocks. They are freed on `release`, or when nothing made from them is left."""
+
+    notes: list[Any] = field(default_factory=list)
+    task_bytes: list[int] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(self.task_bytes)
+
+    def release(self) -> None:
+        for lease in self.leases:
+            lease.release()
+
+    def balanced(self) -> Stored[B]:
+        """Deal the blocks out again if one task holds far more than its share."""
+        largest = max(self.task_bytes, default=0)
+        if largest < _WORTH_SPREADING_BYTES or largest * self.slots < 1.5 * self.size:
+            return self
+        # By content, not round robin, so that a retried task sends each block where it went before.
+        lane = F.lit(lanes(self.slots))[F.pmod(F.crc32("block"), F.lit(self.slots)).cast("int")]
+        return replace(self, frame=self.frame.repartition(self.slots, lane), tasks=self.slots)
+
+    @staticmethod
+    def union(parts: Sequence[Stored[B]]) -> Stored[B]:
+        return Stored(
+            reduce(lambda left, right: left.union(right), [part.frame for part in parts]),
+            _read_stored,
+            parts[0].slots,
+            sum(part.tasks for part in parts),
+            sum(part.checksum or 0 for part in parts),
+            tuple(lease for part in parts for lease in part.leases),
+            [note for part in parts for note in part.notes],
+            [size for part in parts for size in part.task_bytes],
+        )
+
+
+def _fetch(frame: DataFrame, column: str) -> list[Any]:
+    values = frame.select(column).where(f"{column} is not null").toArrow()[0]
+    return [pickle.loads(value.as_buffer()) for value in values]
+
+
+def arrow_schema_of(spark: SparkSession, schema: StructType) -> pa.Schema:
+    """Give the Arrow types that the session expects from Python."""
+    large = spark.conf.get("spark.sql.execution.arrow.useLargeVarTypes") == "true"
+    return to_arrow_schema(schema, prefers_large_types=large)
+
+
+def session_of(data: DataFrame | RDD[Any]) -> SparkSession:
+    return data.sparkSession if isinstance(data, DataFrame) else SparkSession.builder.getOrCreate()
+
+
+def in_batches(rows: Iterator[Any]) -> Iterator[list[Any]]:
+    while batch := list(islice(rows, RDD_BATCH_ROWS)):
+        yield batch
