@@ -38,3 +38,28 @@ def public_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def job(spark, capsys, monkeypatch):
+    """Run a command line in this process, on the tests' Spark. Give its status, stdout and stderr."""
+    from sparkmine.cli import main
+
+    monkeypatch.chdir(Path(__file__).resolve().parents[1])
+
+    def run(*arguments):
+        capsys.readouterr()
+        return main.main([str(each) for each in arguments]), *capsys.readouterr()
+
+    return run
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Also run the slow tests.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if item not in slow]

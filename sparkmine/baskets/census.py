@@ -18,7 +18,7 @@ from sparkmine.errors import InputError, LimitError
 T = TypeVar("T")
 
 MOST_SEGMENTS = 1_000_000
-DRIVER_TALLY_BYTES = 64 << 20
+DRIVER_TALLY_BYTES = 32 << 20
 _TASK_TALLY_BYTES = 256 << 20
 
 
@@ -43,7 +43,13 @@ class _Tally:
             raise mixed_items()
         self.segments = [_within_limit(summed([*self.segments, block.segments]))]
         if self.items is not None and block.keys.num_rows:
-            self.items = [summed([*self.items, block.keys])]
+            self.items.append(block.keys)
+            if sum(table.nbytes for table in self.items) > 2 * self.most_bytes:
+                self.compact()
+
+    def compact(self) -> None:
+        if self.items:
+            self.items = [summed(self.items)]
             if self.items[0].nbytes > self.most_bytes:
                 self.items = None
 
@@ -85,6 +91,7 @@ def take_census(batches: Blocks[pa.RecordBatch], packer: Packer) -> Census:
         for block in blocks:
             tally.add(block)
             yield block
+        tally.compact()
         yield Note(tally)
 
     packed = batches.stream(full_batches).map(lambda batch: shared.value.pack(batch))

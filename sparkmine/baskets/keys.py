@@ -63,7 +63,7 @@ def summed(tables: Sequence[pa.Table]) -> pa.Table:
     if len(tables) < 2:
         return table
     sums = table.group_by(keys, use_threads=False).aggregate([(COUNT, "sum")])
-    return sums.select([*keys, f"{COUNT}_sum"]).rename_columns([*keys, COUNT])
+    return sums.select([*keys, f"{COUNT}_sum"]).rename_columns([*keys, COUNT]).combine_chunks()
 
 
 def key_hashes(table: pa.Table) -> WordArray:

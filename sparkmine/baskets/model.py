@@ -80,7 +80,8 @@ class BasketModel:
             "min_count", pa.array(self.min_counts)
         )
         figures = [T.StructField(name, T.LongType()) for name in (COUNT, "min_count")]
-        return self.spark.createDataFrame(table, T.StructType([*self.preparation.by, *figures]))
+        schema = T.StructType([*self.preparation.by, *figures])
+        return self.spark.createDataFrame(table.rename_columns(schema.names), schema)
 
     def with_rules(self, **options: Any) -> BasketModel:
         """Return a model with the same itemsets, and rules under these changed options."""

@@ -91,5 +91,5 @@ def _item_frame(model: BasketModel) -> DataFrame:
         [*tables.by, T.StructField(ITEM, tables.item_type), T.StructField(COUNT, T.LongType())]
     )
     return model.spark.createDataFrame(
-        vocabulary.keys.append_column(COUNT, pa.array(vocabulary.counts)), schema
+        vocabulary.keys.append_column(COUNT, pa.array(vocabulary.counts)).rename_columns(schema.names), schema
     )

@@ -8,6 +8,7 @@ import numpy as np
 from pyspark import TaskContext
 
 from sparkmine.baskets.kernels.growth import Space
+from sparkmine.baskets.kernels.index import merge_equal
 from sparkmine.baskets.kernels.limits import ALL, CLOSED, Limits
 from sparkmine.baskets.kernels.pairs import SATURATED, PairFilter, add_loads, count_beside, count_pairs, shard
 from sparkmine.baskets.kernels.projection import occurrences, project
@@ -24,6 +25,8 @@ SHARD_ITEMS = 16_000_000
 SMALL_ITEMS = 3_000_000
 """Up to here, sending every task all the baskets costs less than a pass to find out what it needs."""
 TABLE_CELLS = 1 << 24
+_FEWEST_GROUPS = 63
+"""With few items a group, a basket's row is short and often repeated, and a shard stays in the cache."""
 _MOST_COPIES = 64
 _PIECE_ITEMS = 1 << 21
 
@@ -54,7 +57,7 @@ def shard_rounds(search: Search) -> Iterator[Blocks[Shard]]:
         parents = np.flatnonzero(oversized)[start : start + batch]
         yield from _split(search, parents, int(loads[parents].sum()), owned)
     loads[oversized] = 0
-    waves = 1 if search.size <= SHARD_ITEMS else int(loads.sum()) // (slots * SHARD_ITEMS) + 1
+    waves = max(int(loads.sum()) // SHARD_ITEMS, _FEWEST_GROUPS) // slots + 1
     group_of = _balanced(loads, owned, slots * waves)
     yield _shards(search, group_of, np.where(needs_baskets & ~oversized, group_of, np.int32(-1)), pairs)
 
@@ -91,7 +94,7 @@ def _shards(
             row = 0
             while row < len(baskets.weights):
                 rows, group, row = shard(baskets, sent_to, groups, pairs, whole, _PIECE_ITEMS, row)
-                yield from deal(rows, group)
+                yield from ((number, merge_equal(own)) for number, own in deal(rows, group))
 
     def receive(group: tuple[int, Iterator[Rows]]) -> Shard:
         group_of, space, limits = plan.value

@@ -21,7 +21,7 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError
 
-RESERVED_NAMES = {"items", "item", "antecedent", "consequent", "count", *STANDARD, *MEASURES}
+RESERVED_NAMES = {"items", "item", "antecedent", "consequent", "count", "min_count", *STANDARD, *MEASURES}
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ _QUIET_LOGGING = Path(__file__).with_name("quiet-log4j2.properties")
 
 
 def start_spark(command: str, master: str | None, verbose: bool) -> SparkSession:
+    if running := SparkSession.getActiveSession():
+        return running
     conf = SparkConf() if "PYSPARK_GATEWAY_PORT" in os.environ else _own_launch(master, verbose)
     SparkContext._ensure_initialized(conf=conf)
     if not verbose:

@@ -21,6 +21,8 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from sparkmine.engine import wire
+from sparkmine.engine.direct import bare_scan
+from sparkmine.engine.sharing import Shared
 from sparkmine.engine.lease import Lease, holding
 from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
 from sparkmine.engine.wire import Receipt
@@ -60,12 +62,21 @@ class Blocks(Generic[B]):
     checksum: int | None = None
     """What the tasks' checksums must add up to, once that is known."""
     leases: tuple[Lease, ...] = ()
+    rereadable: bool = field(default=False, kw_only=True)
+    """Whether reading the source again is as cheap, and as sure to give the same rows, as storing them."""
 
     @staticmethod
     def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
         slots = task_slots(frame.sparkSession)
         tasks = reading_tasks(frame, slots)
-        return Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
+        crossing: Blocks[pa.RecordBatch] = Blocks(
+            frame.coalesce(tasks), lambda batches, _: batches, slots, tasks
+        )
+        if not (scan := bare_scan(frame)):
+            return crossing
+        shared = Shared(frame.sparkSession, scan, "names of the input files")
+        direct = crossing.numbered_tasks(tasks).flat_map(lambda number: shared.value.read(number, tasks))
+        return replace(direct, rereadable=True)
 
     @staticmethod
     def of_rdd(rdd: RDD[Any], convert: Callable[[list[Any]], B]) -> Blocks[B]:
@@ -185,7 +196,9 @@ class Blocks(Generic[B]):
         return holding(self.frame.mapInArrow(task(write), schema), self.leases)
 
     def _reading(self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
-        return Blocks(self.frame, read, self.slots, self.tasks, self.checksum, self.leases)
+        return Blocks(
+            self.frame, read, self.slots, self.tasks, self.checksum, self.leases, rereadable=self.rereadable
+        )
 
     def _rows(self, write: Callable[[Iterator[pa.RecordBatch]], Iterator[wire.Row]]) -> DataFrame:
         # The token makes the plan unique: Spark would serve, and later evict, an equal plan's cache.
@@ -216,7 +229,8 @@ class Stored(Blocks[B]):
         if largest < _WORTH_SPREADING_BYTES or largest * self.slots < 1.5 * self.size:
             return self
         # By content, not round robin, so that a retried task sends each block where it went before.
-        lane = F.lit(lanes(self.slots))[F.pmod(F.crc32("block"), F.lit(self.slots)).cast("int")]
+        place = F.pmod(F.xxhash64("block"), F.lit(self.slots))
+        lane = F.get(F.lit(lanes(self.slots)), place.cast("int"))
         return replace(self, frame=self.frame.repartition(self.slots, lane), tasks=self.slots)
 
     @staticmethod

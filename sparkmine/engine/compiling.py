@@ -24,7 +24,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile a function on its first call, and keep the machine code on disk."""
     # numba reads the folder when it wraps the function, so other users of numba are not affected.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
+    theirs, numba.config.CACHE_DIR = (
+        numba.config.CACHE_DIR,
+        _cache_folder(Path(function.__code__.co_filename).parent),
+    )
     try:
         compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     finally:
@@ -35,10 +38,10 @@ def kernel(function: Function) -> Function:
 
 
 @cache
-def _cache_folder() -> str:
-    """Name the folder after all kernel sources: numba does not notice a change in a called kernel's file."""
+def _cache_folder(package: Path) -> str:
+    """Name the folder after the kernels' sources: numba does not notice a change in a called kernel's file."""
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].glob("*/kernels/*.py")):
+    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("kernels/*.py")}):
         digest.update(source.read_bytes())
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     # An executor may have no home, but it can always write in its working folder.

@@ -1,5 +1,6 @@
 """How blocks are laid in Spark rows between Python stages."""
 
+import io
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -27,8 +28,25 @@ class Receipt:
     block_bytes: int = 0
 
 
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, pa.Table):
+            return NotImplemented
+        # pyarrow's own pickle would write the whole buffer behind each slice of it.
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, value.schema) as writer:
+            writer.write_table(value.combine_chunks())
+        return _read_table, (sink.getvalue().to_pybytes(),)
+
+
+def _read_table(stream: bytes) -> pa.Table:
+    return pa.ipc.open_stream(stream).read_all()
+
+
 def dumps(value: object) -> bytes:
-    return pickle.dumps(value, protocol=5)
+    packed = io.BytesIO()
+    _Pickler(packed, protocol=5).dump(value)
+    return packed.getvalue()
 
 
 def to_batches(rows: Iterable[Row]) -> Iterator[pa.RecordBatch]:

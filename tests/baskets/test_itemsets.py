@@ -83,7 +83,7 @@ def random_mix(spark, seed):
 
 
 @both_miners
-@pytest.mark.parametrize("seed", range(MIXES := 12))
+@pytest.mark.parametrize("seed", range(12))
 def test_every_mix_of_options_equals_brute_force(spark, miner, seed):
     baskets = random_baskets(seed)
     options, twin = random_mix(spark, seed)
@@ -166,10 +166,9 @@ def test_apriori_candidates_do_not_depend_on_order_or_partitioning(spark):
 
 def test_apriori_retries_with_fewer_chunks_when_a_giant_basket_floods_one(spark, monkeypatch):
     monkeypatch.setattr(apriori, "TRIAL_CANDIDATES", 1000)
-    model = sm.Apriori(min_count=3, chunks=4).fit(
-        frame_of(spark, [list(range(60))] + [[0, 1]] * 5, kind="int")
-    )
-    assert itemsets_of(model) == {(0,): 6, (1,): 6, (0, 1): 6}
+    baskets = [list(range(60))] + [[item] for item in range(60)] * 2
+    model = sm.Apriori(min_count=3, chunks=4).fit(frame_of(spark, baskets, kind="int"))
+    assert itemsets_of(model) == {(item,): 3 for item in range(60)}
     assert model.summary["metrics"]["chunks"] == 2
 
 

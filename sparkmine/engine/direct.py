@@ -1,0 +1,159 @@
+"""Let tasks read a bare Parquet scan with pyarrow, which is several times faster than crossing from the JVM.
+
+It applies only where the rows are certain to be Spark's: plain columns of plain types, straight from files on
+a local or mounted disk, with no filter, computed column or cache in between.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlparse
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from sparkmine.engine.tasks import is_classic
+from sparkmine.errors import InputError
+
+SETTING = "spark.sparkmine.directParquet"
+_PARQUET = "org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat"
+_PLAIN = T.BooleanType | T.IntegralType | T.FloatType | T.DoubleType
+_SETTINGS_THAT_CHANGE_ROWS = (
+    "spark.sql.files.ignoreCorruptFiles",
+    "spark.sql.files.ignoreMissingFiles",
+    "spark.sql.parquet.fieldId.read.enabled",
+    "spark.sql.caseSensitive",
+)
+_HARMLESS_OPTIONS = {"path", "paths", "mergeschema", "pathglobfilter", "recursivefilelookup", "basepath"}
+_BATCH_ROWS, _BATCH_BYTES = 1 << 16, 16 << 20
+
+
+@dataclass(frozen=True)
+class ParquetScan:
+    files: list[str]
+    stamps: list[tuple[int, int]]
+    """Each file's size and time of change."""
+    columns: list[str]
+    """The name in the files of each field of the schema."""
+    schema: pa.Schema
+
+    def read(self, task: int, tasks: int) -> Iterator[pa.RecordBatch]:
+        """Read the row groups whose middles lie in this task's share of all the bytes."""
+        ends = np.cumsum([size for size, _ in self.stamps])
+        low, high = (int(ends[-1]) * edge // tasks for edge in (task, task + 1))
+        for number in range(np.searchsorted(ends, low, side="right"), len(ends)):
+            start = int(ends[number]) - self.stamps[number][0]
+            if start >= high:
+                break
+            yield from self._read_file(number, low - start, high - start)
+
+    def _read_file(self, number: int, low: int, high: int) -> Iterator[pa.RecordBatch]:
+        path, stamp = self.files[number], self.stamps[number]
+        try:
+            if _stamp(path) != stamp:
+                raise InputError(f"{path} changed while it was being mined.")
+            with pq.ParquetFile(
+                path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            ) as file:
+                yield from self._read_row_groups(file, low / stamp[0], high / stamp[0])
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(
+                f"Cannot read {path}: {error}. If Spark itself can, set {SETTING} to false."
+            ) from None
+
+    def _read_row_groups(self, file: pq.ParquetFile, low: float, high: float) -> Iterator[pa.RecordBatch]:
+        groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+        sizes = np.array([group.total_byte_size + 1 for group in groups])
+        middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+        own = [int(group) for group in np.flatnonzero((middles >= low) & (middles < high))]
+        if not own:
+            return
+        # As in Spark, letter case does not matter, and a column that a file lacks is null.
+        in_file = {name.lower(): name for name in file.schema_arrow.names}
+        names = [in_file.get(name.lower()) for name in self.columns]
+        row_bytes = max(8 * len(names), sizes.sum() // max(1, file.metadata.num_rows))
+        rows = int(np.clip(_BATCH_BYTES // row_bytes, 16, _BATCH_ROWS))
+        wanted = [name for name in dict.fromkeys(names) if name is not None]
+        for batch in file.iter_batches(rows, own, wanted, use_threads=False):
+            columns = [
+                pa.nulls(batch.num_rows, field.type) if name is None else batch[name].cast(field.type)
+                for name, field in zip(names, self.schema, strict=True)
+            ]
+            yield pa.record_batch(columns, schema=self.schema)
+
+
+def bare_scan(frame: DataFrame) -> ParquetScan | None:
+    """Describe the frame as a scan that pyarrow can do, if it is one."""
+    spark = frame.sparkSession
+    if not is_classic(spark) or str(spark.conf.get(SETTING, "true")).lower() != "true":
+        return None
+    plan: Any = frame._jdf.queryExecution().optimizedPlan()
+    columns = frame.columns
+    if plan.nodeName() == "Project":
+        columns, plan = _source_names(plan), plan.child()
+    if (
+        plan.nodeName() != "LogicalRelation"
+        or not columns
+        or not all(_is_plain(f.dataType) for f in frame.schema)
+    ):
+        return None
+    relation = plan.relation()
+    if relation.getClass().getSimpleName() != "HadoopFsRelation" or not _is_plain_parquet(relation, columns):
+        return None
+    if any(str(spark.conf.get(name)).lower() == "true" for name in _SETTINGS_THAT_CHANGE_ROWS):
+        return None
+    urls = [urlparse(url) for url in sorted(relation.inputFiles())]
+    if not urls or any(url.scheme != "file" for url in urls):
+        return None
+    try:
+        files = [unquote(url.path) for url in urls]
+        stamps = [_stamp(file) for file in files]
+    except OSError:
+        return None
+    schema = pa.schema([field.with_nullable(True) for field in to_arrow_schema(frame.schema)])
+    return ParquetScan(files, stamps, columns, schema) if all(size for size, _ in stamps) else None
+
+
+def _source_names(projection: Any) -> list[str]:
+    """Name the column behind each output, or none at all if one is computed."""
+    names, expressions = [], projection.projectList()
+    for position in range(expressions.size()):
+        expression = expressions.apply(position)
+        source = expression.child() if expression.nodeName() == "Alias" else expression
+        if source.nodeName() != "AttributeReference":
+            return []
+        names.append(source.name())
+    return names
+
+
+def _is_plain(kind: T.DataType) -> bool:
+    kind = kind.elementType if isinstance(kind, T.ArrayType) else kind
+    return isinstance(kind, _PLAIN) or kind == T.StringType()
+
+
+def _is_plain_parquet(relation: Any, columns: list[str]) -> bool:
+    options = {name.lower() for name in relation.options().keys().mkString("\n").split("\n") if name}
+    stored = T.StructType.fromJson(json.loads(relation.dataSchema().json()))
+    # Folders, not files, hold a partition column's values; the catalog holds a column's default.
+    in_folders = {name.lower() for name in relation.partitionSchema().fieldNames()}
+    in_files = {
+        f.name for f in stored if f.name.lower() not in in_folders and "EXISTS_DEFAULT" not in f.metadata
+    }
+    return (
+        relation.fileFormat().getClass().getName() == _PARQUET
+        and options <= _HARMLESS_OPTIONS
+        and in_files.issuperset(columns)
+        # pyarrow would take a dot for the path to a nested field.
+        and not any("." in name for name in columns)
+    )
+
+
+def _stamp(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, int(status.st_mtime)
