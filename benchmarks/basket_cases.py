@@ -22,9 +22,7 @@ def _generated(bench: Bench, baskets: int) -> str:
 
 def _mllib(bench: Bench, path: str, support: float, needed: float) -> Result | None:
     variants = {f"{n} partitions": partial(work.mllib_mine, path, support, n) for n in MLLIB_PARTITIONS}
-    return bench.peer(
-        "MLlib", variants, needed, partial(work.mllib_mine, _generated(bench, 20_000), 0.003, 2)
-    )
+    return bench.peer("MLlib", variants, needed, partial(work.mllib_mine, _generated(bench, 20_000), 0.003, 2))
 
 
 def _pyfim(bench: Bench, path: str, support: float, kind: str, needed: float) -> Result | None:
@@ -51,16 +49,10 @@ def dense(bench: Bench) -> None:
         path = _public(bench, name)
         ours = bench.run(partial(work.mine, sm.FPGrowth(min_support=support), path))
         bench.faster(
-            f"FP-growth, {name}, {support}",
-            ours,
-            _mllib(bench, path, support, 1.5 * ours.seconds),
-            1.5,
-            ITEMSETS,
+            f"FP-growth, {name}, {support}", ours, _mllib(bench, path, support, 1.5 * ours.seconds), 1.5, ITEMSETS
         )
         apriori = bench.run(partial(work.mine, sm.Apriori(min_support=support), path), runs=1)
-        bench.faster(
-            f"Apriori, {name}, {support}", apriori, replace(ours, name="our FP-growth"), None, ITEMSETS
-        )
+        bench.faster(f"Apriori, {name}, {support}", apriori, replace(ours, name="our FP-growth"), None, ITEMSETS)
 
 
 def million(bench: Bench) -> None:
@@ -77,8 +69,7 @@ def four_million(bench: Bench) -> None:
 
 def forty_million(bench: Bench) -> None:
     small, large = (
-        partial(work.mine, sm.FPGrowth(min_support=0.0005), _generated(bench, n))
-        for n in (4_000_000, 40_000_000)
+        partial(work.mine, sm.FPGrowth(min_support=0.0005), _generated(bench, n)) for n in (4_000_000, 40_000_000)
     )
     bench.tenfold("FP-growth, 40M generated, 0.0005", small, large)
 
@@ -87,9 +78,7 @@ def condensed(bench: Bench) -> None:
     path = _public(bench, "chess")
     for kind in ("closed", "maximal"):
         ours = bench.run(partial(work.mine, sm.FPGrowth(min_support=0.3, kind=kind), path))
-        bench.within(
-            f"FP-growth, {kind}, chess, 0.3", ours, _pyfim(bench, path, 0.3, kind, 60), 2, ITEMSETS, slack=2
-        )
+        bench.within(f"FP-growth, {kind}, chess, 0.3", ours, _pyfim(bench, path, 0.3, kind, 60), 2, ITEMSETS, slack=2)
 
 
 def apriori_order(bench: Bench) -> None:
@@ -100,13 +89,8 @@ def apriori_order(bench: Bench) -> None:
     path, mine = _generated(bench, 1_000_000), partial(work.mine, sm.Apriori(min_support=0.001))
     shuffled = without_reading(bench.run(partial(mine, path), "shuffled"))
     ordered = partial(mine, bench.table("quest-sorted", partial(work.sorted_copy, path)))
-    for label, variant in (
-        ("sorted", ordered),
-        ("in 1,000 partitions", partial(mine, path, partitions=1000)),
-    ):
-        bench.within(
-            f"Apriori, 1M {label}, read aside", without_reading(bench.run(variant)), shuffled, 1.5, ITEMSETS
-        )
+    for label, variant in (("sorted", ordered), ("in 1,000 partitions", partial(mine, path, partitions=1000))):
+        bench.within(f"Apriori, 1M {label}, read aside", without_reading(bench.run(variant)), shuffled, 1.5, ITEMSETS)
 
 
 def top_k(bench: Bench) -> None:
@@ -117,10 +101,7 @@ def top_k(bench: Bench) -> None:
         top = bench.run(partial(work.mine, sm.FPGrowth(top_k=10_000), path))
         miner = sm.FPGrowth(min_count=top.timing.figures["thresholds"]["min_count"])
         bench.within(
-            f"`top_k=10000`, {name}",
-            top,
-            bench.run(partial(work.mine, miner, path), "at the count it finds"),
-            2,
+            f"`top_k=10000`, {name}", top, bench.run(partial(work.mine, miner, path), "at the count it finds"), 2
         )
 
 
@@ -139,20 +120,23 @@ def must_include(bench: Bench) -> None:
 
 def rules(bench: Bench) -> None:
     path, baskets, sample = _public(bench, "retail"), 88_162, 2000
+    whole = bench.run(partial(work.mine_rules, path, 0.0001))
+    variants = {f"{n} partitions": partial(work.mllib_mine_rules, path, 0.0001, n) for n in MLLIB_PARTITIONS}
+    mllib = bench.peer("MLlib", variants, 10 * whole.seconds, partial(work.mllib_mine_rules, path, 0.005, 2))
+    bench.faster("Rules, retail, 0.0001, confidence 0.5, from the baskets", whole, mllib, 10, RULES)
+
     bench.ours.call(partial(work.fit_once, path, 0.0001))
     plain = bench.run(partial(work.rules, {}), "plain rules")
     fit = partial(work.mllib_fit_once, path, 0.0001)
     mllib = bench.peer("MLlib", {"": work.mllib_rules}, max(30, 10 * plain.seconds), fit)
-    bench.faster("Rules, retail, 0.0001, confidence 0.5", plain, mllib, 10, RULES)
+    bench.faster("The rule step alone, from itemsets in memory", plain, mllib, None, RULES)
     for options in ({"measures": "all"}, {"prune_redundant": True}, {"max_p_value": 0.01}):
         label = ", ".join(f"`{name}={value}`" for name, value in options.items())
         bench.within(f"The same with {label}", bench.run(partial(work.rules, options)), plain, 2)
 
     ours = bench.run(partial(work.recommend, path))
     needed = max(60, 200 * ours.seconds * sample / baskets)
-    if mllib := bench.peer(
-        "MLlib on 2,000, scaled up", {"": partial(work.mllib_recommend, path, sample)}, needed, fit
-    ):
+    if mllib := bench.peer("MLlib on 2,000, scaled up", {"": partial(work.mllib_recommend, path, sample)}, needed, fit):
         mllib = replace(mllib, timing=replace(mllib.timing, seconds=mllib.seconds * baskets / sample))
     bench.faster("Recommending from them, for all 88,162 baskets", ours, mllib, 200)
 

@@ -34,9 +34,7 @@ def in_segments(path: str, segments: int) -> DataFrame:
     return spark().read.parquet(path).withColumn("store", F.pmod(F.xxhash64("items"), F.lit(segments)))
 
 
-def mine(
-    miner: Any, path: str, output: Path, *, partitions: int | None = None, keep: str | None = None
-) -> Any:
+def mine(miner: Any, path: str, output: Path, *, partitions: int | None = None, keep: str | None = None) -> Any:
     baskets = spark().read.parquet(path)
     with miner.fit(baskets.repartition(partitions) if partitions else baskets) as model:
         (model.itemsets.where(keep) if keep else model.itemsets).write.parquet(str(output))
@@ -61,6 +59,20 @@ def pyfim_mine(algorithm: str, target: str, path: str, support: float, output: P
     items = pa.array([each[0] for each in found], table["items"].type)
     output.mkdir(parents=True)
     pq.write_table(pa.table({"items": items, "count": [each[1] for each in found]}), output / "part.parquet")
+
+
+def mine_rules(path: str, support: float, output: Path) -> None:
+    with sm.FPGrowth(min_support=support, min_confidence=0.5).fit(spark().read.parquet(path)) as model:
+        model.rules.write.parquet(str(output))
+
+
+def mllib_mine_rules(path: str, support: float, partitions: int, output: Path) -> None:
+    miner = FPGrowth(minSupport=support, minConfidence=0.5, numPartitions=partitions)
+    model = miner.fit(spark().read.parquet(path))
+    # Otherwise it would mine once for each side of its join.
+    model.freqItemsets.persist().count()
+    model.associationRules.write.parquet(str(output))
+    spark().catalog.clearCache()
 
 
 def fit_once(path: str, support: float) -> None:
@@ -92,6 +104,4 @@ def mllib_rules(output: Path) -> None:
 
 
 def mllib_recommend(path: str, baskets: int, output: Path) -> None:
-    _fitted["mllib"].transform(spark().read.parquet(path).limit(baskets).repartition(2)).write.parquet(
-        str(output)
-    )
+    _fitted["mllib"].transform(spark().read.parquet(path).limit(baskets).repartition(2)).write.parquet(str(output))

@@ -65,9 +65,7 @@ class Bench:
         while len(timings) <= runs and sum(timing.seconds for timing in timings[1:]) < _ENOUGH_SECONDS:
             shutil.rmtree(output, ignore_errors=True)
             timings.append(runner.time(partial(work, output)))
-        return Result(
-            name, replace(timings[-1], seconds=statistics.median(t.seconds for t in timings[1:])), output
-        )
+        return Result(name, replace(timings[-1], seconds=statistics.median(t.seconds for t in timings[1:])), output)
 
     def peer(
         self, name: str, variants: Mapping[str, Work], needed: float, warm_up: Work | None = None
@@ -86,15 +84,11 @@ class Bench:
                 limit = max(_SHORTEST_LIMIT, best.seconds)
             output = self._output()
             timing = self.theirs.time(partial(work, output), limit)
-            if best is None or (
-                timing.finished and (timing.seconds < best.seconds or not best.timing.finished)
-            ):
+            if best is None or (timing.finished and (timing.seconds < best.seconds or not best.timing.finished)):
                 best = Result(f"{name}, {variant}" if variant and timing.finished else name, timing, output)
         return best
 
-    def faster(
-        self, work: str, ours: Result, peer: Result | None, target: float | None, same: Any = None
-    ) -> None:
+    def faster(self, work: str, ours: Result, peer: Result | None, target: float | None, same: Any = None) -> None:
         """Print how many times faster we are. `same` lists the columns to compare, or is a verdict."""
         if peer is None:
             print(f"| {work} | {ours.seconds:.2f} s | | | | | | |", flush=True)
@@ -113,7 +107,10 @@ class Bench:
         goal = f"at most {target:g}x" + (f" + {slack:g} s" if slack else "")
         met = "yes" if ours.seconds <= target * base.seconds + slack else "NO"
         more, less = ("", "") if base.timing.finished else ("more than ", "under ")
-        times = f"{ours.seconds:.2f} s | {base.name} | {more}{base.seconds:.2f} s | {less}{ours.seconds / base.seconds:.2f}x its time"
+        times = (
+            f"{ours.seconds:.2f} s | {base.name} | {more}{base.seconds:.2f} s | "
+            f"{less}{ours.seconds / base.seconds:.2f}x its time"
+        )
         print(f"| {work} | {times} | {goal} | {met} | {self._verdict(ours, base, same)} |", flush=True)
 
     def tenfold(self, work: str, small: Work, large: Work) -> None:
@@ -126,9 +123,7 @@ class Bench:
             result = Result("sparkmine", cluster.time(partial(large, output)), output)
         finally:
             cluster.stop()
-        sizes = (
-            f"{r.timing.driver_mb:,} MB driver, {r.timing.worker_mb:,} MB worker" for r in (result, base)
-        )
+        sizes = (f"{r.timing.driver_mb:,} MB driver, {r.timing.worker_mb:,} MB worker" for r in (result, base))
         self.within(work, result, base, 11, "Python peaks: " + " against ".join(sizes))
 
     def close(self) -> None:
@@ -145,13 +140,9 @@ class Bench:
             return same or ""
         if not other.timing.finished:
             return "peer stopped"
-        mine, theirs = (
-            self.ours.call(partial(_fingerprint, str(each.output), same)) for each in (ours, other)
-        )
+        mine, theirs = (self.ours.call(partial(_fingerprint, str(each.output), same)) for each in (ours, other))
         self.wrong_answers += mine != theirs
-        return (
-            f"equal, {mine[0]:,} rows" if mine == theirs else f"DIFFERENT: {mine[0]:,} and {theirs[0]:,} rows"
-        )
+        return f"equal, {mine[0]:,} rows" if mine == theirs else f"DIFFERENT: {mine[0]:,} and {theirs[0]:,} rows"
 
 
 def _write(make: Callable[[], DataFrame], path: str) -> None:
@@ -160,6 +151,4 @@ def _write(make: Callable[[], DataFrame], path: str) -> None:
 
 def _fingerprint(path: str, expressions: list[str]) -> tuple[Any, ...]:
     rows = spark().read.parquet(path)
-    return tuple(
-        rows.agg(F.count("*"), F.sum(F.xxhash64(*map(F.expr, expressions)).cast("decimal(38)"))).collect()[0]
-    )
+    return tuple(rows.agg(F.count("*"), F.sum(F.xxhash64(*map(F.expr, expressions)).cast("decimal(38)"))).collect()[0])

@@ -11,13 +11,7 @@ _PATTERN_SIZE, _MOST_PATTERN_SIZE = 4, 16
 
 
 def quest_baskets(
-    spark: SparkSession,
-    baskets: int,
-    *,
-    items: int = 20_000,
-    size: int = 11,
-    patterns: int = 2000,
-    seed: int = 0,
+    spark: SparkSession, baskets: int, *, items: int = 20_000, size: int = 11, patterns: int = 2000, seed: int = 0
 ) -> DataFrame:
     """Fill each basket with corrupted copies of weighted patterns. The rows do not depend on the cluster."""
     rng = np.random.default_rng(seed)
@@ -33,9 +27,7 @@ def quest_baskets(
             rng, rows = np.random.default_rng([seed, chunk]), min(_CHUNK, baskets - chunk * _CHUNK)
             basket = np.repeat(np.arange(rows), 1 + rng.poisson(patterns_a_basket - 1, rows))
             picked = rng.choice(patterns, len(basket), p=weights)
-            present = (members[picked] >= 0) & (
-                rng.random((len(picked), _MOST_PATTERN_SIZE)) < kept[picked, None]
-            )
+            present = (members[picked] >= 0) & (rng.random((len(picked), _MOST_PATTERN_SIZE)) < kept[picked, None])
             pairs = np.sort((basket[:, None] * items + members[picked])[present])
             pairs = pairs[np.diff(pairs, prepend=-1) > 0]
             offsets = np.searchsorted(pairs, np.arange(rows + 1) * items).astype(np.int32)

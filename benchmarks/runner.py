@@ -26,11 +26,7 @@ Work = Callable[[Path], Any]
 """Does the timed work, writes its answer to the path, and may return figures. It must be picklable."""
 
 LOCAL = {"spark.master": "local[2]", "spark.driver.memory": "10g"}
-SMALL_CLUSTER = {
-    "spark.master": "local-cluster[2,1,4096]",
-    "spark.driver.memory": "2g",
-    "spark.executor.memory": "4g",
-}
+SMALL_CLUSTER = {"spark.master": "local-cluster[2,1,4096]", "spark.driver.memory": "2g", "spark.executor.memory": "4g"}
 
 _settings = LOCAL
 
@@ -38,11 +34,7 @@ _settings = LOCAL
 @cache
 def spark() -> SparkSession:
     """The session of this process. Every contender gets the same settings."""
-    os.environ |= {
-        "PYSPARK_PYTHON": sys.executable,
-        "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_SCALA_VERSION": "2.13",
-    }
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}
     os.environ.setdefault("SPARK_HOME", _find_spark_home())
     quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
     return SparkSession.builder.config(map={**local_settings(), **quiet, **_settings}).getOrCreate()

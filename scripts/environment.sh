@@ -1,7 +1,8 @@
 # Sourced by the other scripts: finds or installs Java, and keeps .venv in step with the project.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-venv=$root/.venv
+# PYSPARK=4.0.0 tries another pyspark than the pinned one, in an environment of its own.
+venv=$root/.venv${PYSPARK:+-$PYSPARK}
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -24,22 +25,23 @@ find_java() {
   return 1
 }
 
+apt_install() {
+  local as_root=()
+  command -v apt-get >/dev/null || return 1
+  [ "$(id -u)" = 0 ] || as_root=(sudo -n)
+  say "Installing $1 with apt-get"
+  "${as_root[@]}" apt-get update -qq >&2 && "${as_root[@]}" apt-get install -qq -y "$1" >&2
+}
+
 install_java() {
-  local conda package as_root=()
+  local conda
   for conda in micromamba mamba conda; do
     if command -v "$conda" >/dev/null; then
       say "Installing Java 17 from conda-forge into $venv/java"
       "$conda" create -q -y -p "$venv/java" --override-channels -c conda-forge openjdk=17 >&2 && return
     fi
   done
-  command -v apt-get >/dev/null || return 1
-  [ "$(id -u)" = 0 ] || as_root=(sudo -n)
-  say "Installing Java with apt-get"
-  "${as_root[@]}" apt-get update -qq >&2 || return 1
-  for package in openjdk-17-jre-headless openjdk-21-jre-headless; do
-    "${as_root[@]}" apt-get install -qq -y "$package" >&2 && return
-  done
-  return 1
+  apt_install openjdk-17-jre-headless || apt_install openjdk-21-jre-headless
 }
 
 ensure_java() {
@@ -79,7 +81,8 @@ ensure_environment() {
   ensure_java
   if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     say "Installing sparkmine and its dependencies into $venv. This takes a few minutes, once."
-    "$venv/bin/python" -m pip install -q -c "$root/constraints.txt" -e "$root${extra:+[$extra]}" >&2
+    sed "${PYSPARK:+s/^pyspark==.*/pyspark==$PYSPARK/}" "$root/constraints.txt" >"$venv/constraints.txt"
+    "$venv/bin/python" -m pip install -q -c "$venv/constraints.txt" -e "$root${extra:+[$extra]}" >&2
     echo "$wanted" >"$stamp"
   fi
   export PATH=$venv/bin:$PATH

@@ -1,16 +1,29 @@
 """Users' column names: finding them, quoting them and adding ours beside them."""
 
+import re
 from collections.abc import Iterable
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import NumericType
 
 from sparkmine.errors import InputError, did_you_mean
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|rid|row_?(id|num|number)|unnamed: 0)$)|[a-z]I[dD]$")
+_PREFIX_ADVICE = "Set `output_prefix` to give the added columns other names."
 
 
 def column(name: str) -> Column:
     """Refer to a column whose name may hold dots, spaces or backticks."""
-    return F.col("`" + name.replace("`", "``") + "`")
+    return F.col(quoted(name))
+
+
+def quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def is_named_like_an_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name.strip()))
 
 
 def find_column(frame: DataFrame, wanted: str, option: str) -> str:
@@ -27,12 +40,16 @@ def find_column(frame: DataFrame, wanted: str, option: str) -> str:
     raise InputError(f"The input has no column {wanted!r}.{hint} (`{option}`)")
 
 
-def refuse_taken_names(frame: DataFrame, added: Iterable[str]) -> None:
+def refuse_taken_names(frame: DataFrame, added: Iterable[str], advice: str = _PREFIX_ADVICE) -> None:
     """Spark ignores letter case, so an added column would hide an input column of a like name."""
     taken = {name.casefold(): name for name in frame.columns}
     for name in added:
         if name.casefold() in taken:
-            raise InputError(
-                f"The input already has a column {taken[name.casefold()]!r}. "
-                "Set `output_prefix` to give the added columns other names."
-            )
+            raise InputError(f"The input already has a column {taken[name.casefold()]!r}. {advice}")
+
+
+def weight_column(frame: DataFrame, wanted: str) -> Column:
+    field = frame.schema[find_column(frame, wanted, "weight")]
+    if not isinstance(field.dataType, NumericType):
+        raise InputError(f"The `weight` must be a number, but {field.name!r} is {field.dataType.simpleString()}.")
+    return column(field.name)

@@ -23,6 +23,10 @@ class LimitError(SparkmineError):
     """The input or the answer is past a stated limit."""
 
 
+class QualityError(SparkmineError):
+    """A result falls short of what a job's quality gate asks for."""
+
+
 def did_you_mean(wanted: object, known: Iterable[object]) -> str:
     """Return a sentence, with a leading space, that offers the near matches; or nothing."""
     by_folded = {str(name).casefold(): name for name in known}

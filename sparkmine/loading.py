@@ -9,7 +9,12 @@ from pyspark.sql import SparkSession
 from sparkmine.errors import InputError
 from sparkmine.storage.results import open_result
 
-_READERS = {"baskets": "sparkmine.baskets.saving"}
+_READERS = {
+    "describe": "sparkmine.describe.description",
+    "baskets": "sparkmine.baskets.saving",
+    "tree": "sparkmine.tree.saving",
+    "kmeans": "sparkmine.cluster.saving",
+}
 
 
 def load(spark: SparkSession, path: str | PathLike[str]) -> Any:

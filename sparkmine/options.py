@@ -30,7 +30,7 @@ def check_types(options: Any) -> None:
         try:
             object.__setattr__(options, name, _as_type(value, annotation))
         except _WrongTypeError:
-            raise OptionError(f"`{name}` must be {_describe(annotation)}, not {value!r}.") from None
+            raise OptionError(f"`{name}` must be {describe_type(annotation)}, not {value!r}.") from None
 
 
 def require(options: Any, name: str, holds: Any, expected: str) -> None:
@@ -91,7 +91,7 @@ def _as_type(value: Any, annotation: Any) -> Any:
         if isinstance(value, str) and value.lower() in arguments:
             return value.lower()
     elif origin is Sequence:
-        if isinstance(value, str | Integral):
+        if isinstance(value, str | Integral) and get_origin(arguments[0]) is None:
             return (_as_type(value, arguments[0]),)
         if isinstance(value, Sequence | Set) or hasattr(value, "tolist"):
             return tuple(_as_type(each, arguments[0]) for each in value)
@@ -109,14 +109,14 @@ def _as_type(value: Any, annotation: Any) -> Any:
     raise _WrongTypeError
 
 
-def _describe(annotation: Any) -> str:
+def describe_type(annotation: Any) -> str:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
-        return " or ".join(_describe(each) for each in arguments if each is not NoneType)
+        return " or ".join(describe_type(each) for each in arguments if each is not NoneType)
     if origin is Literal:
         return "one of " + ", ".join(arguments)
     if origin is Sequence:
-        return f"a list, each {_describe(arguments[0])}"
+        return f"a list, each {describe_type(arguments[0])}"
     if origin is Mapping:
-        return f"a mapping from names to values, each {_describe(arguments[1])}"
+        return f"a mapping from names to values, each {describe_type(arguments[1])}"
     return _WORDS.get(annotation, f"a {annotation.__name__}")

@@ -75,9 +75,7 @@ class MinedAnswer(Answer):
 
 
 class SavedAnswer(Answer):
-    def __init__(
-        self, tables: Tables, itemsets: DataFrame, subsets: DataFrame | None, most_right: int
-    ) -> None:
+    def __init__(self, tables: Tables, itemsets: DataFrame, subsets: DataFrame | None, most_right: int) -> None:
         super().__init__(tables)
         self._itemsets, self._saved_subsets, self._most_right = itemsets, subsets, most_right
 

@@ -13,17 +13,7 @@ import numpy as np
 
 from sparkmine.baskets.kernels.index import RowIndex, empty_table, merge_equal, probe
 from sparkmine.baskets.kernels.levelwise import apriori
-from sparkmine.baskets.kernels.rows import (
-    Rows,
-    concat,
-    deal,
-    first_items,
-    lengths,
-    pieces,
-    row_hashes,
-    take,
-    where,
-)
+from sparkmine.baskets.kernels.rows import Rows, concat, deal, first_items, lengths, pieces, row_hashes, take, where
 from sparkmine.baskets.merging import by_content, combined, distinct
 from sparkmine.baskets.search import Search
 from sparkmine.baskets.slices import SLICE_BYTES, counted, scatter, slices_of
@@ -135,9 +125,7 @@ def _dealt(search: Search, chunks_by_segment: Int64Array) -> Blocks[tuple[int, I
     shared = Shared(search.baskets.spark, (search.space.segment, chunks_by_segment), "frequent items")
     baskets = search.baskets.map(lambda rows: where(rows, lengths(rows) > 0))
     if chunks_by_segment.max() == 1:
-        return baskets.flat_map(
-            lambda rows: deal(rows, shared.value[0][first_items(rows)] % places)
-        ).exchange(places)
+        return baskets.flat_map(lambda rows: deal(rows, shared.value[0][first_items(rows)] % places)).exchange(places)
 
     def deal_evenly(group: tuple[int, Rows]) -> Iterator[tuple[int, Rows]]:
         (number, rows), (segment_of, chunks_of) = group, shared.value

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkmine.baskets.kernels.rows import positions_by_group
-from sparkmine.baskets.keys import COUNT, ITEM, key_hashes, summed
-from sparkmine.baskets.packing import Packed, Packer, full_batches, mixed_items, packed_checksum
+from sparkmine.baskets.packing import Packed, Packer, full_blocks, mixed_items, packed_checksum
 from sparkmine.engine.blocks import Blocks, Note, Stored
+from sparkmine.engine.kernels.arrays import positions_by_group
+from sparkmine.engine.keys import COUNT, ITEM, decoded, key_hashes, summed
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError
 
@@ -38,7 +38,7 @@ class _Tally:
         self.null_baskets += block.null_baskets
         self.large_baskets += block.large_baskets
         self.item_bytes += block.keys.nbytes
-        self.item_types |= {block.keys[ITEM].type} - {pa.null()}
+        self.item_types |= {decoded(block.keys.slice(0, 0))[ITEM].type} - {pa.null()}
         if len(self.item_types) > 1:
             raise mixed_items()
         self.segments = [_within_limit(summed([*self.segments, block.segments]))]
@@ -81,10 +81,7 @@ class Census:
 
 
 def take_census(batches: Blocks[pa.RecordBatch], packer: Packer) -> Census:
-    shared, most_bytes = (
-        Shared(batches.spark, packer, "hierarchy's rows"),
-        DRIVER_TALLY_BYTES // batches.tasks,
-    )
+    shared, most_bytes = (Shared(batches.spark, packer, "hierarchy's rows"), DRIVER_TALLY_BYTES // batches.tasks)
 
     def tallying(blocks: Iterator[Packed]) -> Iterator[Any]:
         tally = _Tally(most_bytes)
@@ -94,7 +91,7 @@ def take_census(batches: Blocks[pa.RecordBatch], packer: Packer) -> Census:
         tally.compact()
         yield Note(tally)
 
-    packed = batches.stream(full_batches).map(lambda batch: shared.value.pack(batch))
+    packed = batches.stream(full_blocks).map(lambda batch: shared.value.pack(batch))
     blocks = packed.checked_by(packed_checksum).stream(tallying).store()
     try:
         return _summarise(blocks, packer.segment_columns)
@@ -124,7 +121,7 @@ def _summarise(blocks: Stored[Packed], segment_columns: list[str]) -> Census:
         counts = _count_apart(blocks, sum(tally.item_bytes for tally in tallies))
     else:
         none = segments.slice(0, 0).add_column(len(segment_columns), ITEM, pa.array([], item_type))
-        counts = summed([none, *(table for tally in tallies for table in tally.items or [])])
+        counts = summed([none, *(decoded(table) for tally in tallies for table in tally.items or [])])
     return Census(blocks.balanced(), segments, item_type, null_baskets, large_baskets, counts)
 
 
@@ -136,7 +133,7 @@ def _count_apart(blocks: Stored[Packed], size: int) -> Stored[pa.Table]:
         group = key_hashes(block.keys.select([ITEM])) % np.uint64(groups)
         return ((number, block.keys.take(picks)) for number, picks in positions_by_group(group))
 
-    return blocks.flat_map(deal).exchange(groups).map(lambda group: summed(list(group[1]))).store()
+    return blocks.flat_map(deal).exchange(groups).map(lambda group: decoded(summed(list(group[1])))).store()
 
 
 def _within_limit(segments: pa.Table) -> pa.Table:

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkmine.baskets.census import Census
-from sparkmine.baskets.keys import COUNT, ITEM, places_in
 from sparkmine.baskets.preparation import Preparation, item_table
 from sparkmine.baskets.vocabulary import is_named
 from sparkmine.engine.compiling import BoolArray, Int64Array
+from sparkmine.engine.keys import COUNT, ITEM, places_in
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, did_you_mean
 
@@ -83,9 +83,7 @@ def outside_hierarchy(census: Census, preparation: Preparation) -> tuple[int, li
     def lacking(table: pa.Table) -> tuple[int, list[str]]:
         items = pc.unique(table[ITEM])
         assert shared.value.hierarchy is not None
-        items = items.filter(
-            shared.value.is_plain_item(items) & (places_in(items, shared.value.hierarchy.names) < 0)
-        )
+        items = items.filter(shared.value.is_plain_item(items) & (places_in(items, shared.value.hierarchy.names) < 0))
         return len(items), items.sort()[:5].to_pylist()
 
     parts = census.ask(lacking)

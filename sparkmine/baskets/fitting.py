@@ -13,12 +13,11 @@ from pyspark.sql.pandas.types import from_arrow_type
 from sparkmine.baskets.answer import MinedAnswer
 from sparkmine.baskets.census import Census, take_census
 from sparkmine.baskets.constraints import ItemValues, check_in_data, outside_hierarchy
-from sparkmine.baskets.keys import segment_names
 from sparkmine.baskets.miners import Apriori, BasketMiner
 from sparkmine.baskets.mining import Growth, Mined, TwoScans, mine, mine_top
 from sparkmine.baskets.model import BasketModel
 from sparkmine.baskets.packing import Packer
-from sparkmine.baskets.preparation import Preparation
+from sparkmine.baskets.preparation import Preparation, segment_names
 from sparkmine.baskets.search import SearchPlanner
 from sparkmine.baskets.tables import RESERVED_NAMES, Tables
 from sparkmine.baskets.thresholds import chosen_counts, given_counts
@@ -52,17 +51,11 @@ def fit(data: DataFrame | RDD[Any], miner: BasketMiner) -> BasketModel:
 
         # Rules need the count of every subset. Where the answer lacks some, the baskets stay to count them.
         lacking = (
-            miner.kind != "all"
-            or miner.must_include
-            or miner.min_length > 2
-            or miner.min_value
-            or miner.level_support
+            miner.kind != "all" or miner.must_include or miner.min_length > 2 or miner.min_value or miner.level_support
         )
         if lacking:
             unless_needed.pop_all()
-    item_type = (
-        preparation.item_type(data) if isinstance(data, DataFrame) else from_arrow_type(census.item_type)
-    )
+    item_type = preparation.item_type(data) if isinstance(data, DataFrame) else from_arrow_type(census.item_type)
     tables = Tables(mined.search.vocabulary, item_type, preparation.by)
     answer = MinedAnswer(tables, mined.itemsets.balanced(), mined.search.baskets if lacking else None)
     summary = {
@@ -78,14 +71,9 @@ def fit(data: DataFrame | RDD[Any], miner: BasketMiner) -> BasketModel:
     return model
 
 
-def _mine(
-    planner: SearchPlanner, miner: BasketMiner, seconds: dict[str, float]
-) -> tuple[Mined, Int64Array, bool]:
+def _mine(planner: SearchPlanner, miner: BasketMiner, seconds: dict[str, float]) -> tuple[Mined, Int64Array, bool]:
     """Also give each segment's threshold, and whether it was chosen from the data."""
-    spark, algorithm = (
-        planner.census.blocks.spark,
-        TwoScans(miner.chunks) if isinstance(miner, Apriori) else Growth(),
-    )
+    spark, algorithm = (planner.census.blocks.spark, TwoScans(miner.chunks) if isinstance(miner, Apriori) else Growth())
     min_counts = given_counts(planner)
     chosen = min_counts is None and (miner.top_k is None or miner.kind == "maximal")
     if chosen:
@@ -110,18 +98,12 @@ def _input_counts(census: Census, preparation: Preparation) -> dict[str, Any]:
     if census.null_baskets:
         log.warning("Skipped %s rows with a null basket or a null basket key.", f"{census.null_baskets:,}")
     if census.large_baskets:
-        log.warning(
-            "Left out %s baskets that are larger than `max_basket_size`.", f"{census.large_baskets:,}"
-        )
+        log.warning("Left out %s baskets that are larger than `max_basket_size`.", f"{census.large_baskets:,}")
     if preparation.hierarchy:
         counts["items_outside_hierarchy"], names = outside_hierarchy(census, preparation)
         if names:
             number, examples = f"{counts['items_outside_hierarchy']:,}", ", ".join(map(repr, names))
-            log.warning(
-                "The `hierarchy` lacks %s items, such as %s. They are mined without a group.",
-                number,
-                examples,
-            )
+            log.warning("The `hierarchy` lacks %s items, such as %s. They are mined without a group.", number, examples)
     return counts
 
 

@@ -35,10 +35,7 @@ def to_baskets(
     return (
         sales.select(*map(column, dict.fromkeys([*keys, *kept, item])), apart)
         .groupBy(*map(column, keys), "sparkmine_keyless")
-        .agg(
-            *map(_only_value, kept),
-            F.when(~keyless, F.sort_array(F.collect_set(column(item)))).alias("items"),
-        )
+        .agg(*map(_only_value, kept), F.when(~keyless, F.sort_array(F.collect_set(column(item)))).alias("items"))
         .drop("sparkmine_keyless")
     )
 

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkmine.baskets.kernels.rows import offsets_of
-from sparkmine.baskets.keys import places_in
 from sparkmine.engine.compiling import Int32Array, Int64Array
+from sparkmine.engine.kernels.arrays import offsets_of
+from sparkmine.engine.keys import places_in
 from sparkmine.errors import InputError, LimitError
 
 MOST_ANCESTORS = 64
@@ -35,9 +35,7 @@ class Hierarchy:
             levels[parent[parent >= 0]] = level
             links.append((child << 32 | parent)[(child >= 0) & (parent >= 0)])
             child = np.where(parent >= 0, parent, child)
-        return Hierarchy(
-            names, levels, _padded(_closure(np.unique(np.concatenate(links)), names), len(names))
-        )
+        return Hierarchy(names, levels, _padded(_closure(np.unique(np.concatenate(links)), names), len(names)))
 
     @staticmethod
     def of_table(table: pa.Table) -> "Hierarchy":

@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkmine.baskets.model import BasketModel
 from sparkmine.columns import column, find_column
+from sparkmine.engine.folds import DRAW, TURN, with_turns
 from sparkmine.errors import InputError
 
-_DRAW, _HIDDEN = "sparkmine_draw", "sparkmine_hidden"
+_HIDDEN = "sparkmine_hidden"
 
 
 class HitRate(NamedTuple):
@@ -26,18 +27,13 @@ def hold_out(baskets: DataFrame, items: str, others: list[str], seed: int) -> tu
     items = find_column(baskets, items, "items")
     kept = [column(name) for name in dict.fromkeys(find_column(baskets, name, "by") for name in others)]
     basket = F.array_sort(F.array_distinct(F.array_compact(column(items))))
-    content = F.xxhash64(F.lit(seed), basket, *kept, *(each.isNull() for each in kept))
-    # Equal baskets are numbered, so that they do not all fall on one side.
-    copy = F.row_number().over(Window.partitionBy(content).orderBy(content))
-    drawn = baskets.select(*kept, basket.alias(items), F.xxhash64(content, copy).alias(_DRAW))
+    drawn = with_turns(baskets.select(*kept, basket.alias(items)), seed)
 
     size = F.size(column(items))
-    is_test = F.coalesce((F.pmod(_DRAW, F.lit(4)) == 3) & (size >= 2), F.lit(False))
-    hidden = F.get(column(items), F.pmod(F.shiftright(_DRAW, 2), F.greatest(size, F.lit(1))).cast("int"))
-    test = drawn.where(is_test).select(
-        *kept, hidden.alias(_HIDDEN), F.array_remove(column(items), hidden).alias(items)
-    )
-    return drawn.where(~is_test).drop(_DRAW), test
+    is_test = F.coalesce((F.col(TURN) % 4 == 3) & (size >= 2), F.lit(False))
+    hidden = F.get(column(items), F.pmod(F.col(DRAW), F.greatest(size, F.lit(1))).cast("int"))
+    test = drawn.where(is_test).select(*kept, hidden.alias(_HIDDEN), F.array_remove(column(items), hidden).alias(items))
+    return drawn.where(~is_test).drop(TURN, DRAW), test
 
 
 def measure(model: BasketModel, test: DataFrame, top: int) -> HitRate:
@@ -46,10 +42,8 @@ def measure(model: BasketModel, test: DataFrame, top: int) -> HitRate:
         return F.avg(F.array_contains(recommended, F.col(_HIDDEN).cast("string")).cast("int"))
 
     ranked = model.recommend(test, top, "sparkmine_rules")
-    ranked = model.recommend(ranked, top, "sparkmine_popular", popular_only=True)
-    rules, popularity, baskets = ranked.agg(
-        hit("sparkmine_rules"), hit("sparkmine_popular"), F.count("*")
-    ).collect()[0]
+    ranked = model.recommend(ranked, top, "sparkmine_popular", rules=False)
+    rules, popularity, baskets = ranked.agg(hit("sparkmine_rules"), hit("sparkmine_popular"), F.count("*")).collect()[0]
     if not baskets:
         raise InputError("There are too few baskets of two items or more to hold some out for a hit rate.")
     return HitRate(rules, popularity, baskets, top)

@@ -31,9 +31,7 @@ class BasketMiner(MiningOptions):
         from sparkmine.baskets.hit_rate import hold_out, measure
 
         if not isinstance(baskets, DataFrame):
-            raise InputError(
-                "A hit rate needs a DataFrame. Make one with `rdd.map(lambda b: (b,)).toDF(['items'])`."
-            )
+            raise InputError("A hit rate needs a DataFrame. Make one with `rdd.map(lambda b: (b,)).toDF(['items'])`.")
         train, test = hold_out(baskets, self.items, [*self.by, *self.attributes], self.seed)
         with self.fit(train) as model:
             return measure(model, test, top)

@@ -75,9 +75,7 @@ def mine(algorithm: Algorithm, search: Search, limit: int) -> Mined:
     return mined
 
 
-def mine_top(
-    algorithm: Algorithm, planner: SearchPlanner, min_counts: Int64Array, k: int
-) -> tuple[Mined, Int64Array]:
+def mine_top(algorithm: Algorithm, planner: SearchPlanner, min_counts: Int64Array, k: int) -> tuple[Mined, Int64Array]:
     """Find the best k of each segment, and the count of the last one. Depth-first search finds that count."""
     options, has_hierarchy = planner.options, planner.preparation.hierarchy is not None
     kind = KINDS[options.kind]

@@ -5,8 +5,7 @@ from __future__ import annotations
 import copy
 from dataclasses import replace
 from functools import cached_property
-from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,31 +13,36 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from sparkmine.baskets.answer import Answer
+from sparkmine.baskets.highlights import highlights, likely_highlights
 from sparkmine.baskets.kernels.splitting import Rules
-from sparkmine.baskets.keys import COUNT
 from sparkmine.baskets.options import RuleOptions
+from sparkmine.baskets.page import page
 from sparkmine.baskets.preparation import Preparation
 from sparkmine.baskets.pruning import prune, prunes
 from sparkmine.baskets.recommending import Recommender, recommend_frame, recommend_rdd
 from sparkmine.baskets.rules import make_rules, too_many_rules
 from sparkmine.columns import refuse_taken_names
 from sparkmine.engine.blocks import Blocks, Stored
+from sparkmine.engine.keys import COUNT
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError, did_you_mean
 from sparkmine.options import annotations, pick, plain_values, refuse_unknown
-from sparkmine.storage.publishing import Destination
+from sparkmine.report.parts import Page
+from sparkmine.result import Result
+from sparkmine.storage.publishing import Draft
 
 if TYPE_CHECKING:
     from pyspark import RDD
 
 MOST_RULES_TO_RECOMMEND_FROM = 20_000_000
 MOST_RULES_BEFORE_PRUNING = 100_000_000
-MOST_RECOMMENDATIONS = 1000
 
 
-class BasketModel:
+class BasketModel(Result):
     """Its results stay persisted until `close`, or until it and its DataFrames are all dropped."""
+
+    kind = "baskets"
 
     def __init__(
         self,
@@ -49,14 +53,12 @@ class BasketModel:
         summary: dict[str, Any],
         saved_rules: DataFrame | None = None,
     ) -> None:
-        self.spark, self.preparation, self.answer, self.min_counts = spark, preparation, answer, min_counts
-        self.summary = summary
-        """What `run.json` holds: the options, row counts, thresholds used, metrics and seconds a step."""
+        super().__init__(spark, summary)
+        self.preparation, self.answer, self.min_counts = preparation, answer, min_counts
         self.rule_options = pick(RuleOptions, summary["options"])
-        self.sources: list[str] = []
-        """Paths that the model was made from, which saving must not overwrite."""
         self._saved_rules = saved_rules
         self._made_rules: Stored[Rules] | None = None
+        self._recommenders: dict[tuple[bool, bool], Shared[Recommender]] = {}
         self._closed = False
         answer.join(self)
 
@@ -76,12 +78,20 @@ class BasketModel:
     @cached_property
     def segments(self) -> DataFrame:
         """The `by` columns, each segment's number of baskets as `count`, and the `min_count` used there."""
-        table = self.answer.tables.vocabulary.value.segments.append_column(
-            "min_count", pa.array(self.min_counts)
-        )
+        table = self.answer.tables.vocabulary.value.segments.append_column("min_count", pa.array(self.min_counts))
         figures = [T.StructField(name, T.LongType()) for name in (COUNT, "min_count")]
         schema = T.StructType([*self.preparation.by, *figures])
         return self.spark.createDataFrame(table.rename_columns(schema.names), schema)
+
+    @cached_property
+    def highlights(self) -> list[dict[str, Any]]:
+        """The rules of highest lift and of highest count, by falling lift, as the report shows them."""
+        tables, saved = self.answer.tables, self._saved_rules
+        rules = self._rule_blocks() if saved is None else tables.rule_blocks(likely_highlights(saved))
+        return highlights(rules, tables.vocabulary)
+
+    def page(self) -> Page:
+        return page(self)
 
     def with_rules(self, **options: Any) -> BasketModel:
         """Return a model with the same itemsets, and rules under these changed options."""
@@ -113,38 +123,25 @@ class BasketModel:
         return self.recommend(baskets, top, self.summary["options"]["output_prefix"] + "recommendations")
 
     def recommend(
-        self, baskets: DataFrame | RDD[Any], top: int, name: str, *, popular_only: bool = False
+        self, baskets: DataFrame | RDD[Any], top: int, name: str, *, rules: bool = True, popular: bool = True
     ) -> Any:
-        """`transform`, into a named column; with `popular_only`, the baseline that ignores the rules."""
-        if (
-            isinstance(top, bool)
-            or not isinstance(top, int | np.integer)
-            or not 1 <= top <= MOST_RECOMMENDATIONS
-        ):
-            raise OptionError(
-                f"`top` must be a whole number from 1 to {MOST_RECOMMENDATIONS:,}, not {top!r}."
-            )
+        """`transform`, into a named column, and from the rules or the popular items alone."""
+        if isinstance(top, bool) or not isinstance(top, int | np.integer) or top < 1:
+            raise OptionError(f"`top` must be a whole number, 1 or more, not {top!r}.")
         if isinstance(baskets, DataFrame):
             refuse_taken_names(baskets, [name])
         elif self.preparation.by or self.preparation.attributes:
             raise InputError("This model uses `by` or `attributes` columns, so it needs a DataFrame.")
-        recommender = self._index([]) if popular_only else self._recommender
+        recommender = self._recommender(rules, popular)
         if not isinstance(baskets, DataFrame):
             return recommend_rdd(baskets, recommender, int(top))
-        return recommend_frame(
-            baskets, recommender, self.preparation, self.answer.tables.item_type, name, int(top)
-        )
+        return recommend_frame(baskets, recommender, self.preparation, self.answer.tables.item_type, name, int(top))
 
-    def save(self, path: str | PathLike[str], *, overwrite: bool = False, csv: bool = False) -> None:
-        """Write a result folder that `sparkmine.load` opens. `csv` adds files for a spreadsheet."""
-        from sparkmine.baskets import saving
+    def _write_tables(self, draft: Draft, *, csv: bool = False) -> dict[str, Any]:
+        from sparkmine.baskets.saving import write
 
         self._check_open()
-        destination = Destination(
-            self.spark, str(path), saving.KIND, overwrite=overwrite, sources=self.sources
-        )
-        with destination.draft() as draft:
-            saving.write(self, draft, csv=csv)
+        return write(self, draft, csv=csv)
 
     def close(self) -> None:
         """Free the persisted results. Models from `with_rules` stay usable until they are closed too."""
@@ -152,12 +149,6 @@ class BasketModel:
         if self._made_rules is not None:
             self._made_rules.release()
         self.answer.leave(self)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         counts = self.summary["counts"]
@@ -185,9 +176,7 @@ class BasketModel:
             itemsets, known, vocabulary, options, max(options.max_rules, MOST_RULES_BEFORE_PRUNING)
         )
         try:
-            kept = prune(
-                every, total, vocabulary, vocabulary.value.ancestors(self.preparation.hierarchy), options
-            )
+            kept = prune(every, total, vocabulary, vocabulary.value.ancestors(self.preparation.hierarchy), options)
         finally:
             every.release()
         if sum(kept.notes) > options.max_rules:
@@ -195,17 +184,16 @@ class BasketModel:
             raise too_many_rules(options.max_rules)
         return kept, sum(kept.notes)
 
-    @cached_property
-    def _recommender(self) -> Shared[Recommender]:
-        rules = self._rule_blocks()
-        if self.summary["counts"]["rules"] > MOST_RULES_TO_RECOMMEND_FROM:
-            raise LimitError(
-                f"Recommending takes at most {MOST_RULES_TO_RECOMMEND_FROM:,} rules, and this model has "
-                f"{self.summary['counts']['rules']:,}. Raise `min_confidence`, or set `prune_redundant` or `max_length`."
-            )
-        with step(self.spark, "indexing rules", self.summary["seconds"]):
-            return self._index(rules.collect())
-
-    def _index(self, rules: list[Rules]) -> Shared[Recommender]:
-        recommender = Recommender.build(rules, self.answer.tables.vocabulary.value, self.preparation)
-        return Shared(self.spark, recommender, "rules to recommend from")
+    def _recommender(self, rules: bool, popular: bool) -> Shared[Recommender]:
+        if (rules, popular) not in self._recommenders:
+            blocks, total = self._rule_blocks() if rules else None, self.summary["counts"].get("rules", 0)
+            if rules and total > MOST_RULES_TO_RECOMMEND_FROM:
+                raise LimitError(
+                    f"Recommending takes at most {MOST_RULES_TO_RECOMMEND_FROM:,} rules, and this model has {total:,}. "
+                    "Raise `min_confidence`, or set `prune_redundant` or `max_length`."
+                )
+            with step(self.spark, "indexing rules", self.summary["seconds"]):
+                vocabulary = self.answer.tables.vocabulary.value
+                built = Recommender.build(blocks.collect() if blocks else [], vocabulary, self.preparation, popular)
+                self._recommenders[rules, popular] = Shared(self.spark, built, "rules to recommend from")
+        return self._recommenders[rules, popular]

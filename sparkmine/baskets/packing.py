@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 
 from sparkmine.baskets.hierarchy import Hierarchy
 from sparkmine.baskets.kernels.packing import checksum, drop_repeats
-from sparkmine.baskets.kernels.rows import Rows, offsets_of
-from sparkmine.baskets.keys import COUNT, ITEM, key_hashes, number_keys
+from sparkmine.baskets.kernels.rows import Rows
 from sparkmine.baskets.preparation import BASKETS, N_ATTRIBUTES
+from sparkmine.engine.batches import full_batches
 from sparkmine.engine.compiling import Int32Array
+from sparkmine.engine.kernels.arrays import offsets_of
+from sparkmine.engine.keys import COUNT, ITEM, key_hashes, number_keys
 from sparkmine.errors import InputError, LimitError
 
 BLOCK_ITEMS = 1 << 20
@@ -57,9 +59,7 @@ def with_ancestors(baskets: Coded, hierarchy: Hierarchy | None) -> Coded:
     if hierarchy is None:
         return baskets
     values, codes = hierarchy.extend(baskets.values, baskets.codes)
-    return Coded(
-        values, *drop_repeats(baskets.offsets * np.int32(codes.shape[1]), codes.ravel(), len(values))
-    )
+    return Coded(values, *drop_repeats(baskets.offsets * np.int32(codes.shape[1]), codes.ravel(), len(values)))
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,7 @@ class Packer:
         values, offsets, codes = with_ancestors(baskets, self.hierarchy)
         keys, segments = {ITEM: values}, {COUNT: [batch.num_rows]}
         if self.segment_columns:
-            keys, segments, codes = codes_by_segment(
-                batch, self.segment_columns, Coded(values, offsets, codes)
-            )
+            keys, segments, codes = codes_by_segment(batch, self.segment_columns, Coded(values, offsets, codes))
         counts = np.bincount(codes, minlength=len(keys[ITEM]))
         codes = codes.astype(np.min_scalar_type(len(counts)))
         table = pa.table({**keys, COUNT: counts})
@@ -105,35 +103,19 @@ def codes_by_segment(
     """
     segment, rows = number_keys([batch[name] for name in segment_columns], batch.num_rows)
     segments = {name: batch[name].take(rows) for name in segment_columns}
-    encoded = pc.dictionary_encode(
-        pa.array(np.repeat(segment, np.diff(baskets.offsets)) << 32 | baskets.codes)
-    )
+    encoded = pc.dictionary_encode(pa.array(np.repeat(segment, np.diff(baskets.offsets)) << 32 | baskets.codes))
     pairs = encoded.dictionary.to_numpy()
-    keys = {name: values.take(pairs >> 32) for name, values in segments.items()}
-    keys[ITEM] = baskets.values.take(pairs & 0xFFFFFFFF)
+    keys = {name: pc.dictionary_encode(values).take(pairs >> 32) for name, values in segments.items()}
+    keys[ITEM] = pa.DictionaryArray.from_arrays((pairs & 0xFFFFFFFF).astype(np.int32), baskets.values)
     return keys, {**segments, COUNT: np.bincount(segment)}, encoded.indices.to_numpy().copy()
 
 
-def full_batches(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Join Spark's small batches, so that each block's dictionary is shared by many baskets."""
-    held: list[pa.RecordBatch] = []
-    size = 0
-    for batch in batches:
-        held.append(batch)
-        size += len(batch[BASKETS].values) + batch.num_rows
-        if size >= BLOCK_ITEMS:
-            yield _joined(held)
-            held, size = [], 0
-    if size:
-        yield _joined(held)
-
-
-def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+def full_blocks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Join small batches, so that each block's dictionary is shared by many baskets."""
     try:
-        table = pa.concat_tables([pa.table(batch) for batch in batches], promote_options="permissive")
-    except pa.ArrowException:
+        yield from full_batches(batches, BLOCK_ITEMS, lambda batch: len(batch[BASKETS].values) + batch.num_rows)
+    except pa.ArrowTypeError:
         raise mixed_items() from None
-    return table.combine_chunks().to_batches()[0]
 
 
 def mixed_items() -> InputError:

@@ -13,14 +13,13 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkmine.baskets.hierarchy import Hierarchy
-from sparkmine.baskets.keys import segment_names
 from sparkmine.baskets.options import MiningOptions
 from sparkmine.columns import column, find_column
 from sparkmine.engine.blocks import Blocks
 from sparkmine.errors import InputError, LimitError, OptionError
 from sparkmine.prepare.binning import Bins, fit_bins
-from sparkmine.storage.reading import open_table
 from sparkmine.storage.read_options import ReadOptions
+from sparkmine.storage.reading import open_table
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -102,9 +101,7 @@ def batch_of_lists(baskets: list[Any]) -> pa.RecordBatch:
     if pa.types.is_integer(item):
         lists = lists.cast(pa.list_(pa.int64()))
     elif item not in (pa.string(), pa.null()):
-        raise InputError(
-            f"{expected}, but this one holds {str(next(b for b in baskets if b is not None))[:80]}."
-        )
+        raise InputError(f"{expected}, but this one holds {str(next(b for b in baskets if b is not None))[:80]}.")
     return pa.record_batch({BASKETS: lists})
 
 
@@ -154,12 +151,8 @@ def _fit_attributes(frame: DataFrame, options: MiningOptions) -> dict[str, Bins 
     methods = {find_column(frame, name, "bins"): method for name, method in options.bins.items()}
     for name in methods.keys() - numeric:
         raise OptionError(f"`bins` names {name!r}, which is not a numeric column among the `attributes`.")
-    return {
-        each.name: fit_bins(frame, each.name, methods.get(each.name, _DEFAULT_BINS))
-        if each.name in numeric
-        else None
-        for each in fields
-    }
+    bins = fit_bins(frame, {name: methods.get(name, _DEFAULT_BINS) for name in numeric})
+    return {each.name: bins.get(each.name) for each in fields}
 
 
 def _attribute(frame: DataFrame, name: str, bins: Bins | None) -> Column:
@@ -171,7 +164,10 @@ def _attribute(frame: DataFrame, name: str, bins: Bins | None) -> Column:
         values = bins.label(values)
     elif isinstance(found.dataType, T.FractionalType):
         # 2, 2.0 and 2.00 are one value, whichever type the file of the day was read with.
-        values = F.when(
-            ~F.isnan(values), F.regexp_replace(values.cast("string"), r"\.0*$|(\.\d*[1-9])0+$", "$1")
-        )
+        values = F.when(~F.isnan(values), F.regexp_replace(values.cast("string"), r"\.0*$|(\.\d*[1-9])0+$", "$1"))
     return F.concat(F.lit(f"{name}="), values.cast("string"))
+
+
+def segment_names(n_columns: int) -> list[str]:
+    """Name the `by` columns so that they cannot clash with ours."""
+    return [f"by{position}" for position in range(n_columns)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparkmine.baskets.kernels.index import find_rows, index_rows
-from sparkmine.baskets.kernels.rows import Rows, lengths, positions_by_group, recode, row_sums, slice_of, take
+from sparkmine.baskets.kernels.rows import Rows, lengths, recode, row_sums, slice_of, take
 from sparkmine.baskets.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.baskets.kernels.trie import build_trie, has_subset_as_strong
 from sparkmine.baskets.measures import MEASURES
@@ -17,9 +17,10 @@ from sparkmine.baskets.significance import largest_significant
 from sparkmine.baskets.vocabulary import Vocabulary
 from sparkmine.engine.blocks import Blocks, Note, Stored
 from sparkmine.engine.compiling import BoolArray, FloatArray, Int32Array, Int64Array
+from sparkmine.engine.kernels.arrays import positions_by_group
 from sparkmine.engine.sharing import Shared
 
-_GROUP_BYTES = 48 << 20
+_GROUP_BYTES = 16 << 20
 _PIECE_RULES = 1 << 16
 
 
@@ -28,11 +29,7 @@ def prunes(options: RuleOptions) -> bool:
 
 
 def prune(
-    stored: Stored[Rules],
-    total: int,
-    vocabulary: Shared[Vocabulary],
-    ancestors: Int32Array,
-    options: RuleOptions,
+    stored: Stored[Rules], total: int, vocabulary: Shared[Vocabulary], ancestors: Int32Array, options: RuleOptions
 ) -> Stored[Rules]:
     """Each step judges the rules that the step before has left. The notes add up to the number kept."""
     rules: Blocks[Rules] = stored
@@ -54,10 +51,7 @@ def prune(
 
 
 def _without(
-    rules: Blocks[Rules],
-    unwanted: Callable[[Rules], BoolArray],
-    group_of: Callable[[Rules], Any],
-    groups: int,
+    rules: Blocks[Rules], unwanted: Callable[[Rules], BoolArray], group_of: Callable[[Rules], Any], groups: int
 ) -> Blocks[Rules]:
     """Bring together the rules that must be compared, and drop the unwanted ones."""
 
@@ -67,17 +61,13 @@ def _without(
     def judge(group: tuple[int, Iterator[Rules]]) -> Iterator[Rules]:
         together = concat_rules(group[1])
         kept = np.flatnonzero(~unwanted(together))
-        return (
-            take_rules(together, kept[at : at + _PIECE_RULES]) for at in range(0, len(kept), _PIECE_RULES)
-        )
+        return (take_rules(together, kept[at : at + _PIECE_RULES]) for at in range(0, len(kept), _PIECE_RULES))
 
     return rules.flat_map(send).exchange(groups).flat_map(judge)
 
 
 def _redundant(rules: Rules) -> BoolArray:
-    distinct, root = np.unique(
-        find_rows(index_rows(rules.consequents), rules.consequents), return_inverse=True
-    )
+    distinct, root = np.unique(find_rows(index_rows(rules.consequents), rules.consequents), return_inverse=True)
     trie, node = build_trie(rules.antecedents, root, len(distinct))
     confidence = np.full(len(trie.item), -1.0)
     confidence[node] = rules.counts / rules.antecedents.weights
@@ -105,9 +95,7 @@ def _predicted(
     ancestors, item_counts = kin.value[0], vocabulary.value.counts
     n_items, left, right = len(item_counts), rules.antecedents, rules.consequents
     # A rule as one set: its consequent's codes are moved above all others.
-    items = np.insert(
-        left.items, np.repeat(left.offsets[1:], lengths(right)), right.items + np.int32(n_items)
-    )
+    items = np.insert(left.items, np.repeat(left.offsets[1:], lengths(right)), right.items + np.int32(n_items))
     keys = Rows(left.offsets + right.offsets, items, rules.counts)
     index, same_codes = index_rows(keys), np.arange(2 * n_items, dtype=np.int32)
     rule_at, confidence = np.repeat(np.arange(len(rules.counts)), lengths(keys)), rules.counts / left.weights
@@ -117,9 +105,7 @@ def _predicted(
         place += start
         rule, item, on_right = rule_at[place], items[place] % n_items, items[place] >= n_items
         variants = take(keys, rule)
-        variants.items[variants.offsets[:-1] + place - keys.offsets[rule]] = (
-            ancestors[item, step] + on_right * n_items
-        )
+        variants.items[variants.offsets[:-1] + place - keys.offsets[rule]] = ancestors[item, step] + on_right * n_items
         above = find_rows(index, recode(variants, same_codes))
         share = item_counts[item] / item_counts[ancestors[item, step]]
         # A rule exactly at the multiple is kept, whatever the rounding.

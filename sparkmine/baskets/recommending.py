@@ -13,16 +13,17 @@ from pyspark.sql import types as T
 
 from sparkmine.baskets.hierarchy import Hierarchy
 from sparkmine.baskets.kernels.ranking import Offers, best_offers, paths_to
-from sparkmine.baskets.kernels.rows import first_items, lengths, offsets_of, recode
+from sparkmine.baskets.kernels.rows import first_items, lengths, recode
 from sparkmine.baskets.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.baskets.kernels.trie import build_trie
-from sparkmine.baskets.keys import COUNT, ITEM, KeyIndex, places_in
 from sparkmine.baskets.packing import code_lists, with_ancestors
 from sparkmine.baskets.preparation import BASKETS, Preparation, batch_of_lists
 from sparkmine.baskets.vocabulary import Vocabulary
-from sparkmine.engine.appending import append_column
+from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import in_batches
 from sparkmine.engine.compiling import FloatArray
+from sparkmine.engine.kernels.arrays import offsets_of
+from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.worker import task
 from sparkmine.errors import InputError
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 SHRINKAGE = 20
 """Baskets added to each antecedent's count, so that 3 of 3 ranks below 80 of 100."""
+_MOST_PLACES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Recommender:
     hierarchy: Hierarchy | None
 
     @staticmethod
-    def build(blocks: list[Rules], vocabulary: Vocabulary, preparation: Preparation) -> Recommender:
+    def build(blocks: list[Rules], vocabulary: Vocabulary, preparation: Preparation, popular: bool) -> Recommender:
         """Index the rules with one plain item on the right. A root offers its segment's popular items."""
         plain, n_segments = preparation.is_plain_item(vocabulary.keys[ITEM]), vocabulary.segments.num_rows
         rules = concat_rules(blocks)
@@ -56,13 +58,11 @@ class Recommender:
         right, place = rules.consequents.items, vocabulary.place
         trie, node = build_trie(recode(rules.antecedents, place), vocabulary.segment[right], n_segments + 1)
 
-        baskets, codes = vocabulary.segments[COUNT].to_numpy(), np.flatnonzero(plain)
+        baskets, codes = vocabulary.segments[COUNT].to_numpy(), np.flatnonzero(plain & popular)
         overall = np.bincount(place[codes], vocabulary.counts[codes], len(vocabulary.values))
         anywhere = np.flatnonzero(overall)
         item = np.concatenate([place[right], place[codes], anywhere]).astype(np.int32)
-        node = np.concatenate([node, vocabulary.segment[codes], np.full(len(anywhere), n_segments)]).astype(
-            np.int32
-        )
+        node = np.concatenate([node, vocabulary.segment[codes], np.full(len(anywhere), n_segments)]).astype(np.int32)
         popularity = np.concatenate([vocabulary.counts[right], vocabulary.counts[codes], overall[anywhere]])
         scores = np.concatenate(
             [
@@ -76,15 +76,17 @@ class Recommender:
         starts = offsets_of(np.bincount(node, minlength=len(trie.item)))
         offers = Offers(trie, starts, np.argsort(node, kind="stable").astype(np.int32), item, node)
         return Recommender(
-            offers,
-            scores[order],
-            vocabulary.values,
-            vocabulary.segment_index,
-            n_segments,
-            preparation.hierarchy,
+            offers, scores[order], vocabulary.values, vocabulary.segment_index, n_segments, preparation.hierarchy
         )
 
     def recommend(self, batch: pa.RecordBatch, top: int) -> pa.Array:
+        top = max(1, min(top, len(self.values)))
+        step = max(1, _MOST_PLACES // top)
+        return pa.concat_arrays(
+            [self._recommend(batch.slice(at, step), top) for at in range(0, batch.num_rows or 1, step)]
+        )
+
+    def _recommend(self, batch: pa.RecordBatch, top: int) -> pa.Array:
         coded = with_ancestors(code_lists(batch[BASKETS]), self.hierarchy)
         try:
             places = places_in(coded.values, self.values).astype(np.int32)
@@ -114,15 +116,9 @@ def recommend_frame(
     name: str,
     top: int,
 ) -> DataFrame:
-    entry = (
-        T.StructType()
-        .add("item", item_type)
-        .add("score", T.DoubleType())
-        .add("because", T.ArrayType(item_type))
-    )
-    added = T.StructField(name, T.ArrayType(entry))
-    inputs = preparation.columns(frame, item_type)
-    return append_column(frame, inputs, lambda batch: recommender.value.recommend(batch, top), added)
+    entry = T.StructType().add("item", item_type).add("score", T.DoubleType()).add("because", T.ArrayType(item_type))
+    added, inputs = T.StructType().add(name, T.ArrayType(entry)), preparation.columns(frame, item_type)
+    return append_columns(frame, inputs, lambda batch: [recommender.value.recommend(batch, top)], added)
 
 
 def recommend_rdd(baskets: RDD[Any], recommender: Shared[Recommender], top: int) -> RDD[Any]:
@@ -130,8 +126,6 @@ def recommend_rdd(baskets: RDD[Any], recommender: Shared[Recommender], top: int)
 
     def pair(rows: Iterator[Any]) -> Iterator[Any]:
         for batch in in_batches(rows):
-            yield from zip(
-                batch, recommender.value.recommend(batch_of_lists(batch), top).to_pylist(), strict=True
-            )
+            yield from zip(batch, recommender.value.recommend(batch_of_lists(batch), top).to_pylist(), strict=True)
 
     return baskets.mapPartitions(task(pair))

@@ -19,11 +19,7 @@ from sparkmine.errors import InputError, LimitError
 
 
 def make_rules(
-    itemsets: Stored[Rows],
-    known: Stored[Rows],
-    vocabulary: Shared[Vocabulary],
-    options: RuleOptions,
-    limit: int,
+    itemsets: Stored[Rows], known: Stored[Rows], vocabulary: Shared[Vocabulary], options: RuleOptions, limit: int
 ) -> tuple[Stored[Rules], int]:
     """Store and count the rules that pass the thresholds. `known` holds the counts of their longer sides."""
     stored = store_all_within(_rounds(itemsets, known, vocabulary, options), limit)
@@ -51,15 +47,11 @@ def _rounds(
     """Each round ships one slice of the known counts, and makes the rules whose antecedent is in it."""
     items, most_right = vocabulary.value, options.max_consequent_length
     left, right = (items.named(names) | (not names) for names in (options.antecedent, options.consequent))
-    short = (
-        known.map(lambda rows: where(rows, lengths(rows) <= most_right)).collect() if most_right > 1 else []
-    )
+    short = known.map(lambda rows: where(rows, lengths(rows) <= most_right)).collect() if most_right > 1 else []
     consequents = index_rows(concat([items.singles(), *short]))
     plan = Shared(known.spark, (Sides(left, right, most_right), consequents), "possible consequents")
     for part, parts, rows in slices_of(known, known.size):
-        antecedents = Shared(
-            known.spark, index_rows(concat([items.singles(), rows])), "itemsets of one slice"
-        )
+        antecedents = Shared(known.spark, index_rows(concat([items.singles(), rows])), "itemsets of one slice")
         thresholds = options.min_confidence, options.min_lift
         yield itemsets.flat_map(partial(_lots, vocabulary, plan, antecedents, (part, parts), thresholds))
 
@@ -75,9 +67,7 @@ def _lots(
     (sides, consequents), (min_confidence, min_lift) = plan.value, thresholds
     for rules in candidate_rules(itemsets, sides, *part_of_parts):
         rules = Rules(
-            _counted(rules.antecedents, antecedents.value),
-            _counted(rules.consequents, consequents),
-            rules.counts,
+            _counted(rules.antecedents, antecedents.value), _counted(rules.consequents, consequents), rules.counts
         )
         table = contingency(rules, vocabulary.value)
         passing = (STANDARD["confidence"](table) >= min_confidence) & (STANDARD["lift"](table) >= min_lift)
@@ -91,7 +81,5 @@ def _listed(rules: Rules, picks: np.ndarray) -> list[Rules]:
 def _counted(side: Rows, index: RowIndex) -> Rows:
     row = find_rows(index, side)
     if (row < 0).any():
-        raise InputError(
-            "The model lacks the count of an itemset that its rules need. Its folder is damaged."
-        )
+        raise InputError("The model lacks the count of an itemset that its rules need. Its folder is damaged.")
     return side._replace(weights=index.rows.weights[row])

@@ -1,5 +1,7 @@
 """A basket model as a result folder, and back."""
 
+from typing import Any
+
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -7,12 +9,12 @@ from pyspark.sql import types as T
 
 from sparkmine.baskets.answer import SavedAnswer
 from sparkmine.baskets.hierarchy import Hierarchy
-from sparkmine.baskets.keys import COUNT, ITEM, segment_names
 from sparkmine.baskets.model import BasketModel
-from sparkmine.baskets.preparation import Preparation
+from sparkmine.baskets.preparation import Preparation, segment_names
 from sparkmine.baskets.tables import Tables
 from sparkmine.baskets.vocabulary import Vocabulary
 from sparkmine.columns import column
+from sparkmine.engine.keys import COUNT, ITEM
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.prepare.binning import Bins
@@ -20,11 +22,8 @@ from sparkmine.storage.publishing import Draft
 from sparkmine.storage.results import SavedResult
 from sparkmine.storage.spreadsheet import write_spreadsheet
 
-KIND = "baskets"
-_SUMMARY = ("algorithm", "options", "input", "counts", "thresholds", "metrics", "seconds")
 
-
-def write(model: BasketModel, draft: Draft, *, csv: bool) -> None:
+def write(model: BasketModel, draft: Draft, *, csv: bool) -> dict[str, Any]:
     rules, preparation, tables = model.rules, model.preparation, model.answer.tables
     most_right = model.rule_options.max_consequent_length
     with step(model.spark, "writing the result", model.summary["seconds"]):
@@ -34,9 +33,7 @@ def write(model: BasketModel, draft: Draft, *, csv: bool) -> None:
         if preparation.by:
             draft.write_table("segments", model.segments.coalesce(1))
         if preparation.hierarchy:
-            draft.write_table(
-                "hierarchy", model.spark.createDataFrame(preparation.hierarchy.to_table()).coalesce(1)
-            )
+            draft.write_table("hierarchy", model.spark.createDataFrame(preparation.hierarchy.to_table()).coalesce(1))
         if subsets := model.answer.subsets(most_right):
             draft.write_table("subsets", tables.itemset_frame(subsets))
         if csv:
@@ -46,10 +43,7 @@ def write(model: BasketModel, draft: Draft, *, csv: bool) -> None:
                 order = [*map(column, by), F.desc(best), F.desc("count"), *map(column, own[:2])]
                 write_spreadsheet(draft, name, frame.select(*map(column, own + by)), order)
     attributes = {name: bins and bins.edges for name, bins in preparation.attributes.items()}
-    draft.run = {
-        **{key: model.summary[key] for key in _SUMMARY if key in model.summary},
-        "model": {"items": preparation.items, "attributes": attributes, "levels": preparation.level_names},
-    }
+    return {"items": preparation.items, "attributes": attributes, "levels": preparation.level_names}
 
 
 def read(result: SavedResult) -> BasketModel:
@@ -60,9 +54,7 @@ def read(result: SavedResult) -> BasketModel:
     if by:
         segments = result.table("segments").toArrow().rename_columns([*keys, COUNT, "min_count"])
     else:
-        segments = pa.table(
-            {COUNT: [run["counts"]["baskets"]], "min_count": [run["thresholds"]["min_count"]]}
-        )
+        segments = pa.table({COUNT: [run["counts"]["baskets"]], "min_count": [run["thresholds"]["min_count"]]})
     order = [(name, "ascending") for name in (*keys, COUNT, ITEM)]
     table = items.toArrow().rename_columns([*keys, ITEM, COUNT]).sort_by(order).combine_chunks()
     counts = table[COUNT].to_numpy().copy()
@@ -79,17 +71,14 @@ def read(result: SavedResult) -> BasketModel:
     tables = Tables(Shared(spark, vocabulary, "frequent items"), item.dataType, tuple(by))
     subsets = result.table("subsets") if result.has_table("subsets") else None
     answer = SavedAnswer(tables, result.table("itemsets"), subsets, run["options"]["max_consequent_length"])
-    summary = {key: run[key] for key in _SUMMARY if key in run}
     min_counts = segments["min_count"].to_numpy()
-    return BasketModel(spark, preparation, answer, min_counts, summary, result.table("rules"))
+    return BasketModel(spark, preparation, answer, min_counts, result.summary, result.table("rules"))
 
 
 def _item_frame(model: BasketModel) -> DataFrame:
     tables = model.answer.tables
     vocabulary = tables.vocabulary.value
-    schema = T.StructType(
-        [*tables.by, T.StructField(ITEM, tables.item_type), T.StructField(COUNT, T.LongType())]
-    )
+    schema = T.StructType([*tables.by, T.StructField(ITEM, tables.item_type), T.StructField(COUNT, T.LongType())])
     return model.spark.createDataFrame(
         vocabulary.keys.append_column(COUNT, pa.array(vocabulary.counts)).rename_columns(schema.names), schema
     )

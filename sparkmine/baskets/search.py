@@ -16,13 +16,13 @@ from sparkmine.baskets.constraints import ItemValues, to_units
 from sparkmine.baskets.kernels.growth import Space
 from sparkmine.baskets.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits
 from sparkmine.baskets.kernels.rows import Rows, lengths, recode, row_sums, where
-from sparkmine.baskets.keys import COUNT, ITEM, KeyIndex
 from sparkmine.baskets.options import MiningOptions
 from sparkmine.baskets.packing import Packed
 from sparkmine.baskets.preparation import Preparation
 from sparkmine.baskets.vocabulary import Vocabulary, is_named
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.compiling import BoolArray, Int64Array
+from sparkmine.engine.keys import COUNT, ITEM, KeyIndex
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError, OptionError, did_you_mean
 
@@ -107,18 +107,14 @@ class SearchPlanner:
     def plan(self, min_counts: Int64Array, floors: Int64Array | int = 1) -> Search:
         """Plan a search with a general threshold for each segment, and a floor under every level's."""
         floors = np.broadcast_to(floors, min_counts.shape)
-        by_level = [
-            self.level_counts.get(n, min_counts) for n in range(len(self.preparation.level_names) or 1)
-        ]
+        by_level = [self.level_counts.get(n, min_counts) for n in range(len(self.preparation.level_names) or 1)]
         thresholds = np.maximum(np.array(by_level), floors)
         table = self._items_from(thresholds.min(axis=0))
         segment = self._segment_index.find(table)
         counts, hierarchy = table[COUNT].to_numpy(), self.preparation.hierarchy
         needed = thresholds[hierarchy.levels_of(table[ITEM]) if hierarchy else 0, segment]
         usable = counts >= thresholds.min(axis=0)[segment]
-        owned = (
-            usable & is_named(table[ITEM], self.options.must_include) if self.options.must_include else usable
-        )
+        owned = usable & is_named(table[ITEM], self.options.must_include) if self.options.must_include else usable
 
         # Owners come first, so that each wanted itemset starts with one; then low thresholds; then the rare.
         order = np.lexsort((counts, needed, ~owned, usable, segment))
@@ -129,9 +125,7 @@ class SearchPlanner:
 
         no_prefix = Rows(np.zeros(len(min_counts) + 1, np.int32), np.zeros(0, np.int32), min_counts * 0)
         codes, segment = np.arange(len(order), dtype=np.int32), vocabulary.segment
-        space = Space(
-            codes, vocabulary.counts, _lowest_from_here(needed, segment), segment, segment, no_prefix
-        )
+        space = Space(codes, vocabulary.counts, _lowest_from_here(needed, segment), segment, segment, no_prefix)
         shared = Shared(self.census.blocks.spark, vocabulary, "frequent items")
         baskets = self._encoded(shared, np.where(usable, codes, np.int32(-1)))
         size = int(vocabulary.counts[usable].sum())
@@ -162,9 +156,7 @@ class SearchPlanner:
         kept = Shared(self.census.blocks.spark, np.append(kept_codes, np.int32(-1)), "frequent items")
 
         def encode(block: Packed) -> Rows:
-            baskets = Rows(
-                block.offsets, block.codes.astype(np.int32), np.ones(len(block.offsets) - 1, np.int64)
-            )
+            baskets = Rows(block.offsets, block.codes.astype(np.int32), np.ones(len(block.offsets) - 1, np.int64))
             return recode(baskets, kept.value[vocabulary.value.index.find(block.keys)])
 
         return self.census.blocks.map(encode)

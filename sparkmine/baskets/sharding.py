@@ -1,6 +1,6 @@
 """Cut a search into shards that each fit in a task, as in PFP (Li and others, 2008)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,11 +12,12 @@ from sparkmine.baskets.kernels.index import merge_equal
 from sparkmine.baskets.kernels.limits import ALL, CLOSED, Limits
 from sparkmine.baskets.kernels.pairs import SATURATED, PairFilter, add_loads, count_beside, count_pairs, shard
 from sparkmine.baskets.kernels.projection import occurrences, project
-from sparkmine.baskets.kernels.rows import Rows, concat, deal, lengths, offsets_of, pieces, take
+from sparkmine.baskets.kernels.rows import Rows, concat, deal, first_items, lengths, pieces, take, where
 from sparkmine.baskets.merging import distinct
 from sparkmine.baskets.search import Search
 from sparkmine.engine.blocks import Blocks, Note, Stored
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array
+from sparkmine.engine.kernels.arrays import offsets_of
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import sum_over_tasks
 
@@ -44,9 +45,18 @@ def shard_rounds(search: Search) -> Iterator[Blocks[Shard]]:
     length = lengths(space.prefixes)[space.problem] + 1
     owned = search.owned & (length <= limits.max_length) & (space.baskets >= space.min_count)
     needs_baskets = owned & ((length < limits.max_length) | (limits.kind != ALL))
-    if not needs_baskets.any() or search.size <= SMALL_ITEMS:
-        group_of = _balanced(np.arange(len(owned)), owned, min(slots, _MOST_COPIES))
-        yield _shards(search, group_of, group_of if needs_baskets.any() else None, None)
+    if not needs_baskets.any():
+        yield _shards(search, _balanced(np.arange(len(owned)), owned, slots), lambda _: ())
+        return
+    if search.size <= SMALL_ITEMS:
+        copies = min(slots, _MOST_COPIES)
+        yield _shards(
+            search, _balanced(np.arange(len(owned)), owned, copies), lambda rows: ((n, rows) for n in range(copies))
+        )
+        return
+    sizes = np.bincount(space.problem, space.baskets)
+    if sizes.max() <= min(SMALL_ITEMS, search.size / (4 * slots)):
+        yield _whole_problems(search, sizes, owned)
         return
 
     pairs, loads = _count_pairs(search)
@@ -59,7 +69,31 @@ def shard_rounds(search: Search) -> Iterator[Blocks[Shard]]:
     loads[oversized] = 0
     waves = max(int(loads.sum()) // SHARD_ITEMS, _FEWEST_GROUPS) // slots + 1
     group_of = _balanced(loads, owned, slots * waves)
-    yield _shards(search, group_of, np.where(needs_baskets & ~oversized, group_of, np.int32(-1)), pairs)
+    sent_to = np.where(needs_baskets & ~oversized, group_of, np.int32(-1))
+    routing = Shared(search.baskets.spark, (sent_to, slots * waves, pairs, limits.kind != ALL), "frequent pairs")
+    yield _shards(search, group_of, lambda baskets: _filtered(baskets, *routing.value))
+
+
+def _whole_problems(search: Search, sizes: np.ndarray, owned: BoolArray) -> Blocks[Shard]:
+    """Many small segments balance the tasks by themselves, so each basket is sent just once."""
+    groups = search.baskets.slots * (search.size // (search.baskets.slots * SHARD_ITEMS) + 2)
+    group_of = _balanced(sizes, sizes >= 0, groups)[search.space.problem]
+    shared = Shared(search.baskets.spark, group_of, "frequent items")
+
+    def route(baskets: Rows) -> Iterator[tuple[int, Rows]]:
+        baskets = where(baskets, lengths(baskets) > 1)
+        return deal(baskets, shared.value[first_items(baskets)])
+
+    return _shards(search, np.where(owned, group_of, np.int32(-1)), route)
+
+
+def _filtered(
+    baskets: Rows, sent_to: Int32Array, groups: int, pairs: PairFilter, whole: bool
+) -> Iterator[tuple[int, Rows]]:
+    row = 0
+    while row < len(baskets.weights):
+        rows, group, row = shard(baskets, sent_to, groups, pairs, whole, _PIECE_ITEMS, row)
+        yield from ((number, merge_equal(own)) for number, own in deal(rows, group))
 
 
 def _balanced(loads: np.ndarray, owned: BoolArray, groups: int) -> Int32Array:
@@ -71,30 +105,18 @@ def _balanced(loads: np.ndarray, owned: BoolArray, groups: int) -> Int32Array:
     return group_of
 
 
-def _shards(
-    search: Search, group_of: Int32Array, sent_to: Int32Array | None, pairs: PairFilter | None
-) -> Blocks[Shard]:
-    """Send each group what the pair filter leaves of its baskets; with no filter, all of them."""
-    spark, groups, whole = search.baskets.spark, int(group_of.max(initial=0)) + 1, search.limits.kind != ALL
-    routing = Shared(spark, (sent_to, pairs), "frequent pairs")
-    plan = Shared(spark, (group_of, search.space, search.limits), "frequent items")
+def _shards(search: Search, group_of: Int32Array, route: Callable[[Rows], Iterable[tuple[int, Rows]]]) -> Blocks[Shard]:
+    """Give each group its codes, and the baskets that `route` sends it."""
+    groups = int(group_of.max(initial=0)) + 1
+    plan = Shared(search.baskets.spark, (group_of, search.space, search.limits), "frequent items")
 
     def send(blocks: Iterator[Rows]) -> Iterator[tuple[int, Rows]]:
-        sent_to, pairs = routing.value
         context = TaskContext.get()
         if context is None or context.partitionId() == 0:
             # A group that gets no basket must still list its single items.
             yield from ((group, concat([])) for group in range(groups))
         for baskets in blocks:
-            if sent_to is None:
-                continue
-            if pairs is None:
-                yield from ((group, baskets) for group in range(groups))
-                continue
-            row = 0
-            while row < len(baskets.weights):
-                rows, group, row = shard(baskets, sent_to, groups, pairs, whole, _PIECE_ITEMS, row)
-                yield from ((number, merge_equal(own)) for number, own in deal(rows, group))
+            yield from route(baskets)
 
     def receive(group: tuple[int, Iterator[Rows]]) -> Shard:
         group_of, space, limits = plan.value
@@ -166,9 +188,7 @@ def _split(search: Search, parents: Int64Array, load: int, owned: BoolArray) -> 
     projections = _projections(search, parents, new_code, load)
     try:
         size = sum(projections.notes)
-        yield from shard_rounds(
-            replace(search, baskets=projections, size=size, space=children, owned=child > parent)
-        )
+        yield from shard_rounds(replace(search, baskets=projections, size=size, space=children, owned=child > parent))
     finally:
         projections.release()
 

@@ -25,9 +25,7 @@ def largest_significant(p_values: Blocks[FloatArray], tested: int, level: float,
     values = np.concatenate([np.zeros(0), *(part[0] for part in parts)])
     copies = np.concatenate([np.zeros(0, np.int64), *(part[1] for part in parts)])
     values, number = np.unique(values, return_inverse=True)
-    kept = _count_kept(
-        values, np.bincount(number, copies).astype(np.int64), settled, tested, level, correction
-    )
+    kept = _count_kept(values, np.bincount(number, copies).astype(np.int64), settled, tested, level, correction)
     return float(values[kept - 1] if kept else np.nextafter(low, -1))
 
 
@@ -57,8 +55,6 @@ def _undecided_range(
     counts = sum_over_tasks(p_values, histogram, _BINS)
     bins = np.flatnonzero(counts)
     bottoms, tops = ((edge << _DROPPED_BITS).view(np.float64) for edge in (bins, bins + 1))
-    surely, possibly = (
-        _count_kept(edge, counts[bins], 0, tested, level, correction) for edge in (tops, bottoms)
-    )
+    surely, possibly = (_count_kept(edge, counts[bins], 0, tested, level, correction) for edge in (tops, bottoms))
     low = float(tops[surely - 1]) if surely else 0.0
     return low, float(tops[possibly - 1]) if possibly else 0.0, int(counts[bins[:surely]].sum())

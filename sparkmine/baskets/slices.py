@@ -14,7 +14,8 @@ from sparkmine.engine.summing import sum_over_tasks
 
 T = TypeVar("T")
 
-SLICE_BYTES = 96 << 20
+SLICE_BYTES = 48 << 20
+"""As stored. In memory a slice is up to four times as large."""
 _PIECE_ROWS = 1 << 15
 
 
@@ -42,9 +43,7 @@ def tally(blocks: Blocks[Rows], held: T, cells: int, count: Callable[[T, Rows], 
 def counted(itemsets: Rows, baskets: Blocks[Rows], n_items: int) -> Rows:
     """Count one slice of itemsets exactly, in one pass over the baskets."""
     itemsets = take(itemsets, np.argsort(first_items(itemsets), kind="stable"))
-    counts = tally(
-        baskets, itemsets, len(itemsets.weights), lambda sets, rows: count_itemsets(rows, sets, n_items)
-    )
+    counts = tally(baskets, itemsets, len(itemsets.weights), lambda sets, rows: count_itemsets(rows, sets, n_items))
     return itemsets._replace(weights=counts)
 
 

@@ -9,9 +9,7 @@ from sparkmine.baskets.slices import SLICE_BYTES, counted, scatter, slices_of
 from sparkmine.engine.blocks import Blocks, Stored
 
 
-def count_subsets(
-    itemsets: Stored[Rows], baskets: Blocks[Rows], n_items: int, most_right: int
-) -> Stored[Rows]:
+def count_subsets(itemsets: Stored[Rows], baskets: Blocks[Rows], n_items: int, most_right: int) -> Stored[Rows]:
     """Count each side, of two items or more, of the rules with up to `most_right` items on the right."""
 
     def sides(rows: Rows) -> Iterator[Rows]:

@@ -11,13 +11,14 @@ from pyspark.sql import types as T
 
 from sparkmine.baskets.kernels.rows import Rows, recode
 from sparkmine.baskets.kernels.splitting import Rules
-from sparkmine.baskets.keys import ITEM, segment_names
 from sparkmine.baskets.measures import MEASURES, STANDARD
 from sparkmine.baskets.packing import code_lists, codes_by_segment
+from sparkmine.baskets.preparation import segment_names
 from sparkmine.baskets.rules import contingency
 from sparkmine.baskets.vocabulary import Vocabulary
 from sparkmine.columns import column
 from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.keys import ITEM
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError
 
@@ -76,17 +77,14 @@ class Tables:
         return T.StructType(
             [
                 *self.by,
-                *(T.StructField(name, T.ArrayType(self.item_type)) for name in lists),
-                T.StructField("count", T.LongType()),
-                *(T.StructField(name, T.DoubleType()) for name in measures),
+                *(T.StructField(name, T.ArrayType(self.item_type, False), False) for name in lists),
+                T.StructField("count", T.LongType(), False),
+                *(T.StructField(name, T.DoubleType(), False) for name in measures),
             ]
         )
 
     def _batches(self, frame: DataFrame, *names: str) -> Blocks[pa.RecordBatch]:
-        keys = [
-            column(key.name).alias(alias)
-            for key, alias in zip(self.by, segment_names(len(self.by)), strict=True)
-        ]
+        keys = [column(key.name).alias(alias) for key, alias in zip(self.by, segment_names(len(self.by)), strict=True)]
         return Blocks.of_frame(frame.select(*keys, *names))
 
 

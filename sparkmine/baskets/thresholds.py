@@ -35,9 +35,7 @@ def chosen_counts(planner: SearchPlanner) -> Int64Array:
     return np.maximum(twice, np.minimum(np.maximum(readable, beyond_chance), best.highest))
 
 
-def descend_to_best(
-    planner: SearchPlanner, min_counts: Int64Array, k: int, **limits: int
-) -> tuple[Search, Best]:
+def descend_to_best(planner: SearchPlanner, min_counts: Int64Array, k: int, **limits: int) -> tuple[Search, Best]:
     """Search for the best k above a floor, which keeps the shuffle small, and lower it until they are found."""
     lowest = np.min([min_counts, *planner.level_counts.values()], axis=0)
     floors = np.maximum(counts_for(_FIRST_SUPPORT, planner.census.baskets), lowest)

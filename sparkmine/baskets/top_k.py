@@ -82,9 +82,7 @@ def choose_best(itemsets: Blocks[Rows], vocabulary: Shared[Vocabulary], k: int) 
         first = np.flatnonzero(rank == 0)
         last = np.append(first[1:], len(rank)) - 1
         longest = np.maximum.reduceat(lengths(held), first)
-        yield Note(
-            (segment[first], np.array([rank[last] + 1, held.weights[first], held.weights[last], longest]))
-        )
+        yield Note((segment[first], np.array([rank[last] + 1, held.weights[first], held.weights[last], longest])))
 
     by_segment = itemsets.flat_map(lambda rows: deal(rows, vocabulary.value.segment_of(rows) % groups))
     chosen = by_segment.exchange(groups).flat_map(choose).store()

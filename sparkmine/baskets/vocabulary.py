@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from sparkmine.baskets.hierarchy import Hierarchy
 from sparkmine.baskets.kernels.rows import Rows, first_items, from_matrix, recode
-from sparkmine.baskets.keys import COUNT, ITEM, KeyIndex, places_in
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array
+from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,7 @@ class Vocabulary:
         nodes = hierarchy.ancestors_of(self.keys[ITEM])
         code, step = np.nonzero(nodes >= 0)
         names = hierarchy.names.take(nodes[code, step])
-        nodes[code, step] = self.index.find(
-            self.keys.take(code).drop_columns([ITEM]).append_column(ITEM, names)
-        )
+        nodes[code, step] = self.index.find(self.keys.take(code).drop_columns([ITEM]).append_column(ITEM, names))
         return nodes
 
 

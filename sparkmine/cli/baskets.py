@@ -10,11 +10,9 @@ from pyspark.sql import functions as F
 from sparkmine.baskets.miners import MINERS, Apriori
 from sparkmine.baskets.options import RuleOptions
 from sparkmine.cli.basket_input import BasketInput
-from sparkmine.cli.job import JobOptions
+from sparkmine.cli.job import Job, JobOptions, gate
 from sparkmine.cli.printing import print_table
-from sparkmine.cli.session import start_spark
 from sparkmine.columns import column
-from sparkmine.engine.progress import step
 from sparkmine.errors import OptionError
 from sparkmine.options import check_types, pick, plain_values
 from sparkmine.storage.read_options import ReadOptions
@@ -33,6 +31,8 @@ class BasketJob:
     """Also fit on three quarters of the baskets, and report the hit rate at 5 on the rest."""
     csv: bool = False
     """Also write the itemsets and rules as files for a spreadsheet."""
+    min_rules: int = 0
+    """Fail, and publish nothing, if there are fewer rules."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -40,8 +40,8 @@ class BasketJob:
 
 GROUPS = {
     "job": JobOptions,
-    "baskets": BasketInput,
     "reading": ReadOptions,
+    "baskets": BasketInput,
     "run": BasketJob,
     "rules": RuleOptions,
     "itemsets": Apriori,
@@ -49,50 +49,43 @@ GROUPS = {
 
 
 def run(given: dict[str, Any]) -> None:
-    job, shape, reading = pick(JobOptions, given), pick(BasketInput, given), pick(ReadOptions, given)
-    own = pick(BasketJob, given)
+    shape, own = pick(BasketInput, given), pick(BasketJob, given)
     miner = pick(MINERS[own.algorithm], given)
     if "chunks" in given and not isinstance(miner, Apriori):
         raise OptionError("`chunks` is for `algorithm` apriori only.")
-
-    spark = start_spark("baskets", job.master, job.verbose)
-    from sparkmine.baskets import saving
-
     tables = [table for table in (miner.hierarchy, miner.item_values) if isinstance(table, str)]
-    destination, seconds = job.destination(spark, saving.KIND, tables), dict[str, float]()
-    with step(spark, "opening the input", seconds):
-        source = shape.open(spark, job, reading, miner.by, miner.attributes)
-    with destination.draft() as draft, miner.fit(source.frame) as model:
-        model.summary["input"] = job.described(source) | plain_values(shape)
-        model.summary["seconds"] = seconds | model.summary["seconds"]
+    job = Job("baskets", given, ("itemsets", "rules"), tables)
+    with job.step("opening the input"):
+        source = shape.open(job, miner.items, miner.by, miner.attributes)
+    with job.publishing(source) as draft, miner.fit(source.frame) as model:
+        hit_rate = {}
         if own.hit_rate:
-            with step(spark, "measuring the hit rate", model.summary["seconds"]):
-                model.summary["metrics"]["hit_rate"] = miner.hit_rate(source.frame)._asdict()
-        saving.write(model, draft, csv=own.csv)
-        top = _top_rules(model)
+            with job.step("measuring the hit rate"):
+                hit_rate = {"hit_rate": miner.hit_rate(source.frame)._asdict()}
+        model.summary["metrics"] |= hit_rate
+        job.record(model.summary, source, model.summary["counts"]["baskets"], **plain_values(shape))
+        top = _top_rows(model)
+        gate("min_rules", own.min_rules, model.summary["counts"]["rules"], "rules")
+        model.write(draft, csv=own.csv)
     _print_counts(model.summary)
     print_table(*top)
-    print(f"\nThe result is in {job.shown_output}")
+    job.say_where()
 
 
-def _top_rules(model: BasketModel) -> tuple[str, list[str], list[Any]]:
+def _top_rows(model: BasketModel) -> tuple[str, list[str], list[Any]]:
     by = [key.name for key in model.preparation.by]
-    if model.summary["counts"]["rules"]:
-        names = [*by, "antecedent", "consequent", "count", "confidence", "lift"]
-        title, frame, order = "Top rules by lift", model.rules, [F.desc("lift"), F.desc("count")]
-    else:
-        names = [*by, "items", "count", "support"]
-        title, frame, order = "Most frequent itemsets", model.itemsets, [F.desc("count")]
-    shown = frame.select(*map(column, names))
-    return title, names, shown.orderBy(*order, *map(column, names)).take(_SHOWN)
+    if model.highlights:
+        names = ["antecedent", "consequent", "count", "confidence", "lift"]
+        rows = [[*map(str, rule["segment"]), *(rule[name] for name in names)] for rule in model.highlights[:_SHOWN]]
+        return "Top rules by lift", [*by, *names], rows
+    itemsets = model.itemsets.orderBy(F.desc("count"), *map(column, [*by, "items"]))
+    return "Most frequent itemsets", itemsets.columns, itemsets.take(_SHOWN)
 
 
 def _print_counts(summary: dict[str, Any]) -> None:
     counts, thresholds, metrics = summary["counts"], summary["thresholds"], summary["metrics"]
     segments = f" in {counts['segments']:,} segments" if summary["options"]["by"] else ""
-    print(
-        f"{counts['baskets']:,} baskets{segments}: {counts['itemsets']:,} itemsets, {counts['rules']:,} rules"
-    )
+    print(f"{counts['baskets']:,} baskets{segments}: {counts['itemsets']:,} itemsets, {counts['rules']:,} rules")
     chosen = ", chosen from the data" if thresholds["chosen_from_data"] else ""
     if "min_count" in thresholds:
         print(f"Least count {thresholds['min_count']:,} (support {thresholds['min_support']:.3g}){chosen}")

@@ -10,6 +10,9 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
+from pyspark import SparkFiles
+
+from sparkmine.cli.session import start_spark, under_spark_submit
 from sparkmine.errors import OptionError, did_you_mean
 from sparkmine.options import alternatives, annotations, help_texts, refuse_unknown
 
@@ -39,9 +42,7 @@ def respell(message: str, groups: Groups) -> str:
 def parse(command: str, description: str, groups: Groups, arguments: Sequence[str]) -> dict[str, Any]:
     """Return the options that were given. Flags override the `--config` file."""
     parser = _Parser(prog=f"sparkmine {command}", description=description, allow_abbrev=False)
-    parser.add_argument(
-        "--config", metavar="FILE", help="A TOML file of these options, such as min_support = 0.01."
-    )
+    parser.add_argument("--config", metavar="FILE", help="A TOML file of these options, such as min_support = 0.01.")
     added: set[str] = set()
     for heading, options in groups.items():
         section, texts = parser.add_argument_group(heading), help_texts(options)
@@ -50,9 +51,7 @@ def parse(command: str, description: str, groups: Groups, arguments: Sequence[st
                 added.add(field.name)
                 text = respell(texts[field.name], groups) + default_note(field.default)
                 shape = _shape(annotations(options)[field.name])
-                section.add_argument(
-                    flag(field.name), default=argparse.SUPPRESS, help=text.replace("%", "%%"), **shape
-                )
+                section.add_argument(flag(field.name), default=argparse.SUPPRESS, help=text.replace("%", "%%"), **shape)
 
     parsed, strays = parser.parse_known_args(arguments)
     if strays:
@@ -78,7 +77,7 @@ def _overridden(config: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]
 
 def _read_config(path: str, known: list[str]) -> dict[str, Any]:
     try:
-        table = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(_shipped(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise OptionError(f"Cannot read the --config file {path}: {error.strerror}.") from None
     except ValueError as error:
@@ -86,6 +85,15 @@ def _read_config(path: str, known: list[str]) -> dict[str, Any]:
     values = {name.replace("-", "_"): value for name, value in table.items()}
     refuse_unknown(values, known, path)
     return values
+
+
+def _shipped(path: str) -> Path:
+    """Find a file where it is named, or else where spark-submit's --files has put it."""
+    file = Path(path).expanduser()
+    if file.exists() or not under_spark_submit():
+        return file
+    start_spark(None, None, verbose=False)
+    return Path(SparkFiles.get(file.name))
 
 
 def _shape(annotation: Any) -> dict[str, Any]:
@@ -105,19 +113,19 @@ def _value(name: str, text: Any, annotation: Any) -> Any:
     if isinstance(text, bool):
         return text
     kinds = alternatives(annotation)
+    if kinds[0] is str and int in kinds:
+        # Names are compared as text, and 007 is not 7.
+        return text
     for kind in kinds:
         origin, arguments = get_origin(kind), get_args(kind)
         if origin is Mapping:
+            if len(text) == 1 and "=" not in text[0] and len(kinds) > 1:
+                return text[0]
             if not all("=" in pair for pair in text):
                 raise OptionError(f"`{name}` takes NAME=VALUE pairs, not {' '.join(text)!r}.")
-            return {
-                key: _value(name, value, arguments[1]) for key, _, value in (p.rpartition("=") for p in text)
-            }
+            return {key: _value(name, value, arguments[1]) for key, _, value in (p.rpartition("=") for p in text)}
         if origin is Sequence and isinstance(text, list):
-            return [
-                each if str in alternatives(arguments[0]) else _value(name, each, arguments[0])
-                for each in text
-            ]
+            return [each if str in alternatives(arguments[0]) else _value(name, each, arguments[0]) for each in text]
         with suppress(ValueError):
             if origin is Sequence:
                 return [arguments[0](each) for each in text.split(",")]

@@ -1,30 +1,42 @@
 """What every job shares: its input, its output and its Spark."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import SparkSession
 
-from sparkmine.engine.progress import log
-from sparkmine.errors import OptionError
-from sparkmine.options import check_types
-from sparkmine.storage.publishing import Destination, without_secrets
+from sparkmine.cli.session import start_spark
+from sparkmine.engine.progress import log, step
+from sparkmine.errors import OptionError, QualityError
+from sparkmine.options import check_types, pick, require
+from sparkmine.storage.catalog import CatalogTables
+from sparkmine.storage.publishing import Destination, Draft, holds_result, without_secrets
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import Source, open_table
+
+
+class AlreadyDone(Exception):
+    """The output is there, and `skip_existing` says to leave it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class JobOptions:
     input: str = ""
-    """A file, folder or glob of Parquet, ORC, JSON Lines or delimited text; or `table:db.name`."""
+    """A file, folder or glob of Parquet, ORC, JSON Lines or delimited text; or table:db.name."""
     output: str = ""
     """The result folder to make."""
     where: str | None = None
     """A SQL condition that input rows must meet, such as "Quantity > 0"."""
     overwrite: bool = False
     """Replace an earlier result of the same kind, once the new one is complete."""
+    skip_existing: bool = False
+    """Do nothing, and succeed, if the output already holds a complete result."""
+    output_table: str | None = None
+    """Also name the result's tables in the catalog: db.name gives db.name_rules and so on."""
+    min_rows: int = 0
+    """Fail, and publish nothing, if fewer rows (for baskets: fewer baskets) were used."""
     master: str | None = None
     """The Spark master. Local with all cores, unless spark-submit names one."""
     verbose: bool = False
@@ -35,44 +47,79 @@ class JobOptions:
         for name in ("input", "output"):
             if not getattr(self, name).strip():
                 raise OptionError(f"`{name}` is required.")
+        require(self, "output_table", lambda name: all(part.isidentifier() for part in name.split(".")), "like db.name")
+        if self.overwrite and self.skip_existing:
+            raise OptionError("Give `overwrite` or `skip_existing`, not both.")
 
-    @property
-    def shown_output(self) -> str:
-        return without_secrets(self.output)
 
-    def destination(self, spark: SparkSession, kind: str, sources: Sequence[str] = ()) -> Destination:
-        read = [path for path in (self.input, *sources) if not path.startswith("table:")]
-        return Destination(spark, self.output, kind, overwrite=self.overwrite, sources=read)
+class Job:
+    """One run. Making it starts Spark and checks the output, so check the job's own options first."""
 
-    def open_table(
-        self,
-        spark: SparkSession,
-        reading: ReadOptions,
-        columns: Collection[str] | None,
-        text: Collection[str] = (),
-    ) -> Source:
+    def __init__(self, kind: str, given: dict[str, Any], tables: Sequence[str], sources: Sequence[str] = ()) -> None:
+        self.options, self.reading = pick(JobOptions, given), pick(ReadOptions, given)
+        options, self.seconds, self._kind, self._sources = self.options, dict[str, float](), kind, [*sources]
+        self.spark = start_spark(kind, options.master, options.verbose)
+        self._catalog = CatalogTables(self.spark, options.output_table, tables) if options.output_table else None
+        if options.skip_existing and (folder := holds_result(self.spark, options.output, kind)):
+            if self._catalog:
+                self._catalog.point_at(folder)
+            raise AlreadyDone(f"Skipped: {without_secrets(options.output)} already holds a complete result.")
+        self._destination([] if options.input.startswith("table:") else [options.input])
+
+    def step(self, name: str) -> Any:
+        return step(self.spark, name, self.seconds)
+
+    def open_table(self, columns: Collection[str] | None, text: Collection[str] = ()) -> Source:
         """Open the input. Of a text file only `columns`, and those that `where` may name, get a type."""
-        if columns is not None and self.where:
-            names = open_table(spark, self.input, reading, columns=()).frame.columns
-            columns = [*columns, *(name for name in names if name.casefold() in self.where.casefold())]
-        return self.filtered(open_table(spark, self.input, reading, columns=columns, text_columns=text))
+        path, where = self.options.input, self.options.where
+        if columns is not None and where:
+            names = open_table(self.spark, path, self.reading, columns=()).frame.columns
+            columns = [*columns, *(name for name in names if name.casefold() in where.casefold())]
+        return self.filtered(open_table(self.spark, path, self.reading, columns=columns, text_columns=text))
 
     def filtered(self, source: Source) -> Source:
-        log.info(
-            "Reading %s", ", ".join(f"{key} {value!r}" for key, value in _brief(source.detected).items())
-        )
-        if self.where is None:
+        detected = dict(source.detected)
+        for name, example in detected.pop("kept_as_text", {}).items():
+            log.warning("The column %r is read as text, because of %r.", name, example)
+        log.info("Read as %s", ", ".join(f"{key} {value!r}" for key, value in detected.items()))
+        if self.options.where is None:
             return source
         try:
-            return replace(source, frame=source.frame.where(self.where))
+            return replace(source, frame=source.frame.where(self.options.where))
         except AnalysisException as error:
             cause = str(error).strip().splitlines()[0].partition(" SQLSTATE")[0]
             raise OptionError(f"`where` is not a condition on this input: {cause}") from None
 
-    def described(self, source: Source) -> dict[str, Any]:
-        """What `run.json` says of the input."""
-        return {"path": self.input, "where": self.where, "detected": source.detected}
+    def record(self, summary: dict[str, Any], source: Source, rows: int, **shape: Any) -> None:
+        """Add the input and the job's own times to a result's summary, and hold it to `min_rows`."""
+        summary["input"] = {
+            "path": self.options.input,
+            "where": self.options.where,
+            "detected": source.detected,
+            **shape,
+        }
+        summary["seconds"] = self.seconds | summary.get("seconds", {})
+        gate("min_rows", self.options.min_rows, rows, "rows or baskets used")
+
+    @contextmanager
+    def publishing(self, source: Source) -> Iterator[Draft]:
+        destination = self._destination(source.paths)
+        with destination.draft() as draft:
+            yield draft
+        if self._catalog:
+            self._catalog.point_at(str(destination.folder))
+
+    def say_where(self) -> None:
+        print(f"\nThe result is in {without_secrets(self.options.output)}")
+
+    def _destination(self, inputs: Sequence[str]) -> Destination:
+        sources = [path for path in (*inputs, *self._sources) if not path.startswith("table:")]
+        return Destination(
+            self.spark, self.options.output, self._kind, overwrite=self.options.overwrite, sources=sources
+        )
 
 
-def _brief(detected: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in detected.items() if not isinstance(value, dict | list | None)}
+def gate(option: str, least: float | None, found: float | None, what: str) -> None:
+    if least and (found is None or found < least):
+        shown = "unknown" if found is None else f"{found:,}" if isinstance(found, int) else f"{found:.4f}"
+        raise QualityError(f"Nothing was published: `{option}` asks for {least:,}, but the {what} came to {shown}.")

@@ -11,6 +11,9 @@ from sparkmine.errors import SparkmineError, did_you_mean
 
 COMMANDS = {
     "baskets": "Find frequent itemsets and association rules",
+    "tree": "Fit a decision tree",
+    "kmeans": "Cluster rows by k-means",
+    "describe": "Take one look at the input before mining",
     "predict": "Apply a saved model to new input",
 }
 BAD_USE = 2
@@ -34,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run_job(command: str, arguments: Sequence[str]) -> int:
     """Return 0 when done, and 2 after one message for a bad option, bad input or a passed limit."""
+    from sparkmine.cli.job import AlreadyDone
+
     job = import_module(f"sparkmine.cli.{command}")
 
     class Respelling(logging.Formatter):
@@ -47,6 +52,8 @@ def run_job(command: str, arguments: Sequence[str]) -> int:
     try:
         with plain_errors():
             job.run(parse(command, job.__doc__ or "", job.GROUPS, arguments))
+    except AlreadyDone as skipped:
+        print(skipped)
     except SparkmineError as error:
         print(f"error: {respell(str(error), job.GROUPS)}", file=sys.stderr)
         return BAD_USE

@@ -1,17 +1,19 @@
 """Apply a saved model to new input, prepared as the training input was."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkmine.cli.basket_input import BasketInput
-from sparkmine.cli.job import JobOptions
-from sparkmine.cli.session import start_spark
+from sparkmine.cli.job import Job, JobOptions
+from sparkmine.cli.printing import printable
 from sparkmine.columns import column, find_column
-from sparkmine.engine.progress import step
-from sparkmine.errors import OptionError
+from sparkmine.errors import InputError, OptionError
 from sparkmine.loading import load
 from sparkmine.options import check_types, pick, plain_values, require
 from sparkmine.storage.read_options import ReadOptions
@@ -23,7 +25,7 @@ class PredictJob:
     model: str = ""
     """The result folder of a mining job."""
     keep: Sequence[str] = ()
-    """The input columns to keep beside the predictions. A basket's key always stays."""
+    """The input columns to keep beside the predictions; all unless given. A basket's key always stays."""
     top: int = 5
     """Items to recommend for each basket."""
     output_prefix: str | None = None
@@ -36,48 +38,67 @@ class PredictJob:
             raise OptionError("`model` is required.")
 
 
-GROUPS = {"job": JobOptions, "predict": PredictJob, "baskets": BasketInput, "reading": ReadOptions}
+GROUPS = {"job": JobOptions, "reading": ReadOptions, "predict": PredictJob, "baskets": BasketInput}
 
 
 def run(given: dict[str, Any]) -> None:
-    job, own, reading = pick(JobOptions, given), pick(PredictJob, given), pick(ReadOptions, given)
-    shape = pick(BasketInput, given)
-    spark = start_spark("predict", job.master, job.verbose)
-    destination, seconds = job.destination(spark, "predict", [own.model]), dict[str, float]()
-    with destination.draft() as draft, load(spark, own.model) as model:
+    own, shape = pick(PredictJob, given), pick(BasketInput, given)
+    job = Job("predict", given, ("predictions",), [own.model])
+    with load(job.spark, own.model) as model:
+        if model.kind == "describe":
+            raise InputError(f"{own.model} is a description, which cannot predict. (`model`)")
         if own.output_prefix is not None:
             model.summary["options"]["output_prefix"] = own.output_prefix
-        with step(spark, "predicting", seconds):
-            source, predictions = _recommend(spark, model, job, own, shape, reading)
-            draft.write_table("predictions", predictions)
-            rows = draft.count_rows("predictions")
-        draft.run = {
-            "options": plain_values(own),
-            "input": job.described(source),
-            "counts": {"rows": rows},
-            "seconds": seconds,
-        }
-    print(
-        f"{rows:,} rows, with the columns {', '.join(predictions.columns)}\nThe result is in {job.shown_output}"
-    )
+        with job.step("opening the input"):
+            source, keys = (
+                _open_baskets(job, model, shape, own.keep)
+                if model.kind == "baskets"
+                else (_open_rows(job, model, own.keep), [])
+            )
+        with job.publishing(source) as draft:
+            with job.step("predicting"):
+                predicted = model.transform(source.frame, **({"top": own.top} if model.kind == "baskets" else {}))
+                predicted = _kept(source.frame, predicted, keys, own.keep)
+                draft.write_table("predictions", predicted)
+                rows = draft.count_rows("predictions")
+            draft.run = {"options": plain_values(own), "counts": {"rows": rows}}
+            job.record(draft.run, source, rows)
+    print(printable(f"{rows:,} rows, with the columns {', '.join(predicted.columns)}"))
+    job.say_where()
 
 
-def _recommend(
-    spark: SparkSession,
-    model: Any,
-    job: JobOptions,
-    own: PredictJob,
-    shape: BasketInput,
-    reading: ReadOptions,
-) -> tuple[Source, DataFrame]:
-    trained = pick(BasketInput, model.summary.get("input", {}))
-    if shape == BasketInput():
-        shape = trained
-    by, attributes = [key.name for key in model.preparation.by], list(model.preparation.attributes)
-    source = shape.open(spark, job, reading, by, [*attributes, *own.keep])
-    return source, _kept(
-        source.frame, model.transform(source.frame, top=own.top), [*shape.basket, *by], own.keep
-    )
+def _open_baskets(job: Job, model: Any, shape: BasketInput, keep: Sequence[str]) -> tuple[Source, list[str]]:
+    """Also name the columns of a basket's key."""
+    preparation, trained = model.preparation, pick(BasketInput, model.summary.get("input", {}))
+    by, others = [key.name for key in preparation.by], [*preparation.attributes, *keep]
+    if shape != BasketInput() or trained == BasketInput():
+        return shape.open(job, preparation.items, by, others), [*shape.basket, *by]
+    try:
+        return trained.open(job, preparation.items, by, others), [*trained.basket, *by]
+    except InputError as refusal:
+        # The new input may hold ready-made baskets.
+        with suppress(InputError):
+            source = shape.open(job, preparation.items, by, others)
+            preparation.columns(source.frame)
+            return source, by
+        raise refusal
+
+
+def _open_rows(job: Job, model: Any, keep: Sequence[str]) -> Source:
+    """A file's types follow from its own cells, so read each column the way that training did."""
+    types = {name.strip().casefold(): kind for name, kind in model.input_types.items()}
+    source = job.open_table([*types, *keep] if keep else None, [name for name in types if types[name] == "string"])
+    frame = source.frame
+    for field in frame.schema if source.detected["format"] in ("text", "json") else ():
+        kind = types.get(field.name.strip().casefold(), "string")
+        # A column with no value at all has nothing to show its type by.
+        if (
+            kind != "string"
+            and isinstance(field.dataType, T.StringType)
+            and frame.where(column(field.name).isNotNull()).isEmpty()
+        ):
+            frame = frame.withColumn(field.name, F.lit(None).cast(kind))
+    return replace(source, frame=frame)
 
 
 def _kept(given: DataFrame, predicted: DataFrame, keys: Sequence[str], keep: Sequence[str]) -> DataFrame:

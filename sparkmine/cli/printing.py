@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sparkmine.report.parts import spelled
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WIDTH_IN_A_LOG = 160
 
@@ -27,14 +29,6 @@ def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]
         number = isinstance(first, int | float)
         table.add_column(Text(printable(header)), justify="right" if number else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(_cell(value))) for value in row))
+        table.add_row(*(Text(printable(spelled(value))) for value in row))
     print(f"\n{title}")
     Console(width=None if sys.stdout.isatty() else _WIDTH_IN_A_LOG).print(table)
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(str, value))
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    return f"{value:,}" if type(value) is int else str(value)

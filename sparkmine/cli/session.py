@@ -16,17 +16,23 @@ _MEMORY_SHARE = 0.4
 _QUIET_LOGGING = Path(__file__).with_name("quiet-log4j2.properties")
 
 
-def start_spark(command: str, master: str | None, verbose: bool) -> SparkSession:
+def under_spark_submit() -> bool:
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def start_spark(command: str | None, master: str | None, verbose: bool) -> SparkSession:
     if running := SparkSession.getActiveSession():
         return running
-    conf = SparkConf() if "PYSPARK_GATEWAY_PORT" in os.environ else _own_launch(master, verbose)
+    conf = SparkConf() if under_spark_submit() else _own_launch(master, verbose)
     SparkContext._ensure_initialized(conf=conf)
     if not verbose:
         _silence()
-    conf = SparkConf().setAll(conf.getAll()).setIfMissing("spark.ui.showConsoleProgress", "false")
+    conf = (
+        SparkConf().setAll(conf.getAll()).setIfMissing("spark.ui.showConsoleProgress", str(sys.stderr.isatty()).lower())
+    )
     if master:
         conf.setMaster(master)
-    if conf.get("spark.app.name", "pyspark-shell") in ("pyspark-shell", f"{command}.py"):
+    if command and conf.get("spark.app.name", "pyspark-shell") in ("pyspark-shell", f"{command}.py"):
         conf.setAppName(f"sparkmine {command}")
     if conf.get("spark.master", "local").startswith("local"):
         for key, value in local_settings().items():
@@ -49,13 +55,11 @@ def local_settings() -> dict[str, str]:
 
 def _own_launch(master: str | None, verbose: bool) -> SparkConf:
     """Settle what must be known before the JVM starts."""
-    conf = SparkConf().setMaster(master or "local[*]").set("spark.ui.showConsoleProgress", "false")
+    conf = SparkConf().setMaster(master or "local[*]")
     if (master or "local").startswith("local"):
         os.environ["PYSPARK_PYTHON"] = sys.executable
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    memory = (
-        os.environ.get("SPARK_DRIVER_MEMORY") or f"{max(1024, int(_memory_bytes() * _MEMORY_SHARE) >> 20)}m"
-    )
+    memory = os.environ.get("SPARK_DRIVER_MEMORY") or f"{max(1024, int(_memory_bytes() * _MEMORY_SHARE) >> 20)}m"
     conf.set("spark.driver.memory", memory)
     if not verbose:
         conf.set("spark.driver.defaultJavaOptions", f"-Dlog4j2.configurationFile={_QUIET_LOGGING.as_uri()}")

@@ -22,8 +22,8 @@ from pyspark.sql.types import StructType
 
 from sparkmine.engine import wire
 from sparkmine.engine.direct import bare_scan
-from sparkmine.engine.sharing import Shared
 from sparkmine.engine.lease import Lease, holding
+from sparkmine.engine.sharing import Shared
 from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
 from sparkmine.engine.wire import Receipt
 from sparkmine.engine.worker import task
@@ -69,9 +69,7 @@ class Blocks(Generic[B]):
     def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
         slots = task_slots(frame.sparkSession)
         tasks = reading_tasks(frame, slots)
-        crossing: Blocks[pa.RecordBatch] = Blocks(
-            frame.coalesce(tasks), lambda batches, _: batches, slots, tasks
-        )
+        crossing: Blocks[pa.RecordBatch] = Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
         if not (scan := bare_scan(frame)):
             return crossing
         shared = Shared(frame.sparkSession, scan, "names of the input files")
@@ -113,6 +111,15 @@ class Blocks(Generic[B]):
                 yield block
 
         return self._reading(summing)
+
+    def repeatable(self, checksum: Callable[[B], int]) -> Blocks[B]:
+        """Get ready for several passes, by storing the blocks unless their source is as good."""
+        return self if self.rereadable else self.checked_by(checksum).store().balanced()
+
+    def release(self) -> None:
+        """Free the stored blocks that these are made from."""
+        for lease in self.leases:
+            lease.release()
 
     def numbered_tasks(self, tasks: int) -> Blocks[int]:
         """Start new work on the same cluster, in which each task's one block is its number."""
@@ -196,9 +203,7 @@ class Blocks(Generic[B]):
         return holding(self.frame.mapInArrow(task(write), schema), self.leases)
 
     def _reading(self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
-        return Blocks(
-            self.frame, read, self.slots, self.tasks, self.checksum, self.leases, rereadable=self.rereadable
-        )
+        return Blocks(self.frame, read, self.slots, self.tasks, self.checksum, self.leases, rereadable=self.rereadable)
 
     def _rows(self, write: Callable[[Iterator[pa.RecordBatch]], Iterator[wire.Row]]) -> DataFrame:
         # The token makes the plan unique: Spark would serve, and later evict, an equal plan's cache.
@@ -218,10 +223,6 @@ class Stored(Blocks[B]):
     @property
     def size(self) -> int:
         return sum(self.task_bytes)
-
-    def release(self) -> None:
-        for lease in self.leases:
-            lease.release()
 
     def balanced(self) -> Stored[B]:
         """Deal the blocks out again if one task holds far more than its share."""

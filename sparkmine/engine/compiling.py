@@ -1,16 +1,21 @@
 """Compile kernels once for a machine, not once for a process."""
 
+import fcntl
 import hashlib
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.caching import _CacheLocator
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
+
+from sparkmine.errors import SparkmineError
 
 Int32Array = NDArray[np.int32]
 Int64Array = NDArray[np.int64]
@@ -21,34 +26,77 @@ BoolArray = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def reordering_kernel(function: Function) -> Function:
+    """A kernel whose float sums may be taken in any order, which lets them be vectorised."""
+    return kernel(function, fastmath={"reassoc"})
+
+
+def kernel(function: Function, **flags: Any) -> Function:
     """Compile a function on its first call, and keep the machine code on disk."""
-    # numba reads the folder when it wraps the function, so other users of numba are not affected.
-    theirs, numba.config.CACHE_DIR = (
-        numba.config.CACHE_DIR,
-        _cache_folder(Path(function.__code__.co_filename).parent),
-    )
+    # numba reads this setting when it wraps the function, so its other users are not affected.
+    theirs, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
     try:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **flags)(function)
     finally:
-        numba.config.CACHE_DIR = theirs
+        numba.config.CACHE_LOCATOR_CLASSES = theirs
+    load_or_compile = compiled.compile
+
+    def one_process_at_a_time(signature: Any) -> Any:
+        """The others wait, and then find the code on disk."""
+        with global_compiler_lock, _locked(Locator(function).lock_file):
+            return load_or_compile(signature)
+
+    compiled.compile = one_process_at_a_time
     # Pickle by name: a kernel that a task's closure carried by value would be compiled again.
     compiled.__reduce_ex__ = lambda protocol: function.__name__
     return compiled
 
 
+class Locator(_CacheLocator):
+    """Keeps code by its source's content, not its path: an archive is unpacked at a new path for each job."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._py_file = function, function.__code__.co_filename
+        self._folder = _cache_folder(Path(self._py_file).parent)
+        self.lock_file = self._folder / f"{function.__module__}.{function.__name__}.lock"
+
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "Locator":
+        return cls(py_func)
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    def get_source_stamp(self) -> str:
+        return self._folder.name
+
+    def get_disambiguator(self) -> str:
+        return str(self._function.__code__.co_firstlineno)
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with ExitStack() as held:
+        # Where the disk has no locks, compiling twice is the only harm.
+        with suppress(OSError):
+            fcntl.flock(held.enter_context(path.open("a")), fcntl.LOCK_EX)
+        yield
+
+
 @cache
-def _cache_folder(package: Path) -> str:
-    """Name the folder after the kernels' sources: numba does not notice a change in a called kernel's file."""
-    digest = hashlib.sha256()
-    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("kernels/*.py")}):
+def _cache_folder(package: Path) -> Path:
+    """Name the folder after all the sources: numba does not notice a change in a called kernel's file."""
+    engine, digest = Path(__file__).parent, hashlib.sha256(numba.__version__.encode())
+    for source in (*sorted(package.glob("*.py")), *sorted(engine.glob("kernels/*.py")), Path(__file__)):
         digest.update(source.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     # An executor may have no home, but it can always write in its working folder.
-    for parent in (os.environ.get("NUMBA_CACHE_DIR") or home, ".cache"):
+    for parent in (home, ".cache"):
         folder = Path(parent, "sparkmine", digest.hexdigest()[:16]).absolute()
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
-                return str(folder)
-    return ""
+                return folder
+    raise SparkmineError(
+        f"Compiled code cannot be kept in {home}. Set NUMBA_CACHE_DIR to a folder that may be written in."
+    )

@@ -58,14 +58,10 @@ class ParquetScan:
         try:
             if _stamp(path) != stamp:
                 raise InputError(f"{path} changed while it was being mined.")
-            with pq.ParquetFile(
-                path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
-            ) as file:
+            with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True) as file:
                 yield from self._read_row_groups(file, low / stamp[0], high / stamp[0])
         except (OSError, pa.ArrowException) as error:
-            raise InputError(
-                f"Cannot read {path}: {error}. If Spark itself can, set {SETTING} to false."
-            ) from None
+            raise InputError(f"Cannot read {path}: {error}. If Spark itself can, set {SETTING} to false.") from None
 
     def _read_row_groups(self, file: pq.ParquetFile, low: float, high: float) -> Iterator[pa.RecordBatch]:
         groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
@@ -97,11 +93,7 @@ def bare_scan(frame: DataFrame) -> ParquetScan | None:
     columns = frame.columns
     if plan.nodeName() == "Project":
         columns, plan = _source_names(plan), plan.child()
-    if (
-        plan.nodeName() != "LogicalRelation"
-        or not columns
-        or not all(_is_plain(f.dataType) for f in frame.schema)
-    ):
+    if plan.nodeName() != "LogicalRelation" or not columns or not all(_is_plain(f.dataType) for f in frame.schema):
         return None
     relation = plan.relation()
     if relation.getClass().getSimpleName() != "HadoopFsRelation" or not _is_plain_parquet(relation, columns):
@@ -142,9 +134,7 @@ def _is_plain_parquet(relation: Any, columns: list[str]) -> bool:
     stored = T.StructType.fromJson(json.loads(relation.dataSchema().json()))
     # Folders, not files, hold a partition column's values; the catalog holds a column's default.
     in_folders = {name.lower() for name in relation.partitionSchema().fieldNames()}
-    in_files = {
-        f.name for f in stored if f.name.lower() not in in_folders and "EXISTS_DEFAULT" not in f.metadata
-    }
+    in_files = {f.name for f in stored if f.name.lower() not in in_folders and "EXISTS_DEFAULT" not in f.metadata}
     return (
         relation.fileFormat().getClass().getName() == _PARQUET
         and options <= _HARMLESS_OPTIONS

@@ -7,6 +7,11 @@ from contextlib import contextmanager
 from sparkmine.errors import InputError, LimitError, SparkmineError
 
 OPENING, CLOSING = "[sparkmine] ", " [/sparkmine]"
+HOW_TO_SHIP = (
+    "Build an archive with scripts/package, and give spark-submit --archives dist/sparkmine.tar.gz#environment "
+    "with PYSPARK_PYTHON=./environment/bin/python. On one machine, set PYSPARK_PYTHON to the driver's Python."
+)
+_NOT_INSTALLED = re.compile(r"No module named '(sparkmine|numba|numpy|pyarrow|pandas|scipy)\b")
 _LIMIT = "limit: "
 _MARKED = re.compile(f"{re.escape(OPENING)}(.*?){re.escape(CLOSING)}", re.DOTALL)
 
@@ -29,6 +34,8 @@ def plain_errors() -> Iterator[None]:
     except SparkmineError:
         raise
     except Exception as error:
+        if missing := _NOT_INSTALLED.search(str(error)):
+            raise InputError(f"The executors' Python has no {missing[1]}. {HOW_TO_SHIP}") from None
         marked = _MARKED.search(str(error))
         if not marked:
             raise

@@ -14,7 +14,7 @@ from sparkmine.engine.tasks import is_classic
 log = logging.getLogger("sparkmine")
 
 _SECONDS_BETWEEN_REPORTS = 10.0
-_DESCRIPTION = "spark.job.description"
+_GROUP, _DESCRIPTION = "spark.jobGroup.id", "spark.job.description"
 
 
 @contextmanager
@@ -36,12 +36,16 @@ def _described(spark: SparkSession, description: str) -> Iterator[None]:
     if not is_classic(spark):
         yield
         return
-    theirs = spark.sparkContext.getLocalProperty(_DESCRIPTION)
-    spark.sparkContext.setLocalProperty(_DESCRIPTION, description)
+    context = spark.sparkContext
+    theirs = {key: context.getLocalProperty(key) for key in (_GROUP, _DESCRIPTION)}
+    # A group that the caller has set stays, since they may cancel by it.
+    context.setLocalProperty(_GROUP, theirs[_GROUP] or description)
+    context.setLocalProperty(_DESCRIPTION, description)
     try:
         yield
     finally:
-        spark.sparkContext.setLocalProperty(_DESCRIPTION, theirs)  # type: ignore[arg-type]
+        for key, value in theirs.items():
+            context.setLocalProperty(key, value)  # type: ignore[arg-type]
 
 
 def _report(spark: SparkSession, name: str, started: float, done: threading.Event) -> None:

@@ -1,16 +1,32 @@
-"""Add up one array from each task, without sending every copy to the driver."""
+"""Combine the summaries of all tasks, without sending every copy to the driver."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
 from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.kernels.arrays import narrowed
 
 B = TypeVar("B")
+S = TypeVar("S")
 
 DRIVER_BYTES = 160 << 20
 _PIECE_CELLS = 1 << 19
+
+
+def merge_by_key(
+    summaries: Blocks[tuple[int, S]], merge: Callable[[S, S], S], keys: int, task_bytes: int
+) -> dict[int, S]:
+    """Merge the summaries of each key: on the executors, if at `task_bytes` a task they are too much."""
+    if summaries.tasks * task_bytes > DRIVER_BYTES:
+        summaries = summaries.exchange(keys).map(lambda group: (group[0], reduce(merge, group[1])))
+    by_key = defaultdict(list)
+    for key, summary in summaries.collect():
+        by_key[key].append(summary)
+    return {key: reduce(merge, parts) for key, parts in by_key.items()}
 
 
 def sum_over_tasks(blocks: Blocks[B], count: Callable[[Iterator[B]], np.ndarray], cells: int) -> np.ndarray:
@@ -20,22 +36,10 @@ def sum_over_tasks(blocks: Blocks[B], count: Callable[[Iterator[B]], np.ndarray]
     def cut(task_blocks: Iterator[B]) -> Iterator[tuple[int, np.ndarray]]:
         counts = count(task_blocks)
         for piece, start in enumerate(range(0, cells, piece_cells)):
-            yield piece, _narrowed(counts[start : start + piece_cells])
+            yield piece, narrowed(counts[start : start + piece_cells])
 
-    def add(group: tuple[int, Iterator[np.ndarray]]) -> tuple[int, np.ndarray]:
-        piece, parts = group
-        return piece, _narrowed(sum(parts, np.zeros(1, np.int64)))
+    def add(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return narrowed(left.astype(np.int64) + right)
 
-    pieces = blocks.stream(cut)
-    if blocks.tasks * cells * 4 > DRIVER_BYTES:
-        pieces = pieces.exchange(-(-cells // piece_cells)).map(add)
-    total = np.zeros(cells, np.int64)
-    for piece, part in pieces.collect():
-        total[piece * piece_cells :][: len(part)] += part
-    return total
-
-
-def _narrowed(counts: np.ndarray) -> np.ndarray:
-    """Most counts are small, and so travel in one or two bytes."""
-    largest = int(counts.max())
-    return counts.astype(np.min_scalar_type(largest) if largest < 1 << 32 else np.int64)
+    pieces = merge_by_key(blocks.stream(cut), add, -(-cells // piece_cells), 4 * cells)
+    return np.concatenate([pieces[piece] for piece in sorted(pieces)], dtype=np.int64)

@@ -11,9 +11,7 @@ import pyarrow as pa
 from sparkmine.errors import InputError
 
 SCHEMA = "lane int, key long, block binary, note binary"
-_ARROW_SCHEMA = pa.schema(
-    [("lane", pa.int32()), ("key", pa.int64()), ("block", pa.binary()), ("note", pa.binary())]
-)
+_ARROW_SCHEMA = pa.schema([("lane", pa.int32()), ("key", pa.int64()), ("block", pa.binary()), ("note", pa.binary())])
 _BATCH_BYTES = 4 << 20
 
 Row = tuple[int, int, bytes | None, bytes | None]

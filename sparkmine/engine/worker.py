@@ -1,12 +1,16 @@
 """What every task does around its work."""
 
 import gc
+import hashlib
 import sys
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
 from zipimport import zipimporter
 
-from sparkmine.engine.failures import marking_errors
+from sparkmine.engine.failures import HOW_TO_SHIP, marking_errors
+from sparkmine.errors import InputError
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -15,12 +19,35 @@ _modules_frozen = 0
 
 
 def task(work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[Iterator[In]], Iterator[Out]]:
+    # The check is unpickled, and so run, before the work, which may name things that another version lacks.
+    checked = _SameCode(), work
+
     def run(inputs: Iterator[In]) -> Iterator[Out]:
         with marking_errors():
-            yield from work(inputs)
+            yield from checked[1](inputs)
         _shorten_next_start()
 
     return run
+
+
+class _SameCode:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return check_version, (code_digest(),)
+
+
+@cache
+def code_digest() -> str:
+    """Tasks call the package's functions by name, so even two commits of one version may not agree."""
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def check_version(drivers: str) -> None:
+    if drivers != code_digest():
+        with marking_errors():
+            raise InputError(f"The executors have another version of sparkmine than the driver. {HOW_TO_SHIP}")
 
 
 def _shorten_next_start() -> None:

@@ -1,17 +1,19 @@
 """Cut a numeric column into labelled ranges."""
 
-import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkmine.columns import column
 from sparkmine.errors import OptionError
+
+if TYPE_CHECKING:
+    from sparkmine.prepare.quantiles import Sketch
 
 MOST_BINS = 200
 _METHOD = re.compile(r"(width|frequency):(\d+)")
@@ -26,10 +28,7 @@ class Bins:
     @property
     def labels(self) -> list[str]:
         edges = [np.format_float_positional(edge, trim="-") for edge in self.edges]
-        return [
-            f"{'(' if low == '-inf' else '['}{low}, {high})"
-            for low, high in pairwise(["-inf", *edges, "inf"])
-        ]
+        return [f"{'(' if low == '-inf' else '['}{low}, {high})" for low, high in pairwise(["-inf", *edges, "inf"])]
 
     def label(self, values: Column) -> Column:
         """Label each value with its range. Null and NaN stay null."""
@@ -53,41 +52,24 @@ def check_method(name: str, method: str | Sequence[float]) -> None:
         )
 
 
-def fit_bins(frame: DataFrame, name: str, method: str | Sequence[float]) -> Bins | None:
-    """Find a column's edges. None means that its values are few enough, or were asked, to stand as they are."""
-    if not isinstance(method, str):
-        return Bins(tuple(method))
-    if method == "none":
-        return None
-    kind, count = method.split(":")
-    values = frame.select(column(name).cast("double").alias("value")).where(F.abs("value") < math.inf)
-    edges = _equal_widths(values, int(count)) if kind == "width" else _equal_frequencies(values, int(count))
-    return Bins(tuple(sorted(set(edges)))) if edges else None
+def fit_bins(frame: DataFrame, methods: Mapping[str, str | Sequence[float]]) -> dict[str, Bins | None]:
+    """Find each column's edges, in one pass. None stands for a column whose values stay as they are."""
+    from sparkmine.prepare.quantiles import sketch_columns
+
+    names = [name for name, method in methods.items() if isinstance(method, str) and method != "none"]
+    sketches = dict(zip(names, sketch_columns(frame, names), strict=True))
+    bins: dict[str, Bins | None] = {}
+    for name, method in methods.items():
+        edges = _edges(sketches[name], str(method)) if name in names else () if method == "none" else method
+        bins[name] = Bins(tuple(sorted(set(map(float, edges))))) if len(edges) else None
+    return bins
 
 
-def _equal_widths(values: DataFrame, count: int) -> list[float]:
-    low, high = values.agg(F.min("value"), F.max("value")).collect()[0]
-    if low == high:
+def _edges(sketch: "Sketch", method: str) -> Sequence[float]:
+    kind, count = method.split(":")[0], int(method.split(":")[1])
+    if kind == "frequency":
+        return list(sketch.low[sketch.bin_starts(count)[1:]]) if len(sketch.low) > count else []
+    if len(sketch.low) < 2:
         return []
     # Without rounding, a label would read 0.30000000000000004.
-    return [float(f"{low + (high - low) * step / count:.14g}") for step in range(1, count)]
-
-
-def _equal_frequencies(values: DataFrame, count: int) -> list[float]:
-    """Start bin i at the first value that has i / count of the rows below it. Exact, for any partitioning."""
-    ascending = Window.partitionBy(F.lit(0)).orderBy("value")
-    below = F.sum("count").over(ascending) - F.col("count")
-    total = F.sum("count").over(Window.partitionBy(F.lit(0)))
-    starts = (
-        values.groupBy("value")
-        .count()
-        .select("value", F.floor(below * count / total).alias("bin"))
-        .groupBy("bin")
-        .agg(F.min("value").alias("start"), F.max("value").alias("end"), F.count("*").alias("distinct"))
-        .orderBy("bin")
-        .collect()
-    )
-    if sum(row["distinct"] for row in starts) <= count:
-        return []
-    # When the largest value fills most rows, it still gets a bin of its own.
-    return [row["start"] for row in starts[1:]] or [starts[0]["end"]]
+    return [float(f"{edge:.14g}") for edge in np.linspace(sketch.low[0], sketch.high[-1], count + 1)[1:-1]]

@@ -120,9 +120,7 @@ def typed(name: str, shapes: set[str], options: ReadOptions, mark: str | None, w
     return None
 
 
-def _number(
-    cell: Column, shapes: set[str], given: str | None, usual: str | None, where: str
-) -> Column | None:
+def _number(cell: Column, shapes: set[str], given: str | None, usual: str | None, where: str) -> Column | None:
     marks = [mark for mark in _fitting_marks(shapes) if given in (None, mark)]
     if not marks:
         return None
@@ -153,9 +151,7 @@ def _date(cell: Column, shapes: set[str], given: str | None, where: str) -> Colu
     iso = F.regexp_replace(cell, r"^(\d{4})[/.](\d+)[/.]", "$1-$2-") if "ymd" in orders else cell
     # Where dates are written with dots, the day comes first.
     if certain or "dotted" in orders:
-        iso = F.regexp_replace(
-            iso, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", "$3-$1-$2" if "mdy" in certain else "$3-$2-$1"
-        )
+        iso = F.regexp_replace(iso, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", "$3-$1-$2" if "mdy" in certain else "$3-$2-$1")
     if "named" in orders:
         iso = F.regexp_replace(iso, rf"^({_MONTH}) (\d+)", "$2 $1")
         for number, month in enumerate(_MONTHS.split(), 1):

@@ -13,13 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from sparkmine.errors import InputError
 from sparkmine.storage.filesystem import HadoopPath, escape_glob
 
-_FORMAT_OF_SUFFIX = {
-    ".parquet": "parquet",
-    ".orc": "orc",
-    ".json": "json",
-    ".jsonl": "json",
-    ".ndjson": "json",
-}
+_FORMAT_OF_SUFFIX = {".parquet": "parquet", ".orc": "orc", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
 _FORMAT_OF_START = {
     rb"PAR1": "parquet",
     rb"ORC[\x00-\x08\x0a-\x1f].*\x00": "orc",
@@ -42,9 +36,7 @@ def explaining_failures(name: str, advice: str = "") -> Iterator[None]:
         causes = re.findall(r"^(?:Caused by)?: (?:[\w.$]+: )?(.+)", trace, re.MULTILINE) or [trace]
         cause = causes[-1].splitlines()[0][:300].replace("`", "'").rstrip(". ")
         file = re.search(r"(?:reading file|footer for file):? (\S+?)\.?\s", trace)
-        raise InputError(
-            f"Cannot read {shown(unquote(file[1])) if file else name}: {cause}.{advice}"
-        ) from error
+        raise InputError(f"Cannot read {shown(unquote(file[1])) if file else name}: {cause}.{advice}") from error
 
 
 def shown(file: str) -> str:
@@ -69,9 +61,7 @@ class InputFiles:
             if not self.roots:
                 raise InputError(f"There is no file or folder at {path}. (`input`)")
             # Spark lists many paths with a job of one task each, but lists their folder at once.
-            self._loaded = (
-                [self._location.folder()] if self._location.is_all_of_folder(self.roots) else self.roots
-            )
+            self._loaded = [self._location.folder()] if self._location.is_all_of_folder(self.roots) else self.roots
             self._nested = True
             self._listing = self.load("text")
             self.files = sorted(unquote(uri) for uri in self._listing.inputFiles())
@@ -89,8 +79,7 @@ class InputFiles:
         roots = [root for root in self.roots if shown(root) in folders]
         if any(self._location.holds(root, log) for root in roots for log in ("_delta_log", ".hoodie")):
             raise InputError(
-                f"{self.name} is a Delta or Hudi table, whose files also hold deleted rows. "
-                "Name it as table:db.name."
+                f"{self.name} is a Delta or Hudi table, whose files also hold deleted rows. Name it as table:db.name."
             )
         suffixes = sorted({suffix(file) for file in self.files if suffix(file)[1:].isalpha()})
         if len(suffixes) > 1:

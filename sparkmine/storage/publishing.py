@@ -5,7 +5,7 @@ import re
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
@@ -22,6 +22,7 @@ from sparkmine.storage.results import (
     SUCCESS_FILE,
     child,
     entries,
+    open_result,
     read_run,
     table_bytes,
 )
@@ -46,6 +47,16 @@ def input_folders(data: object) -> list[str]:
     """Name the folders that a DataFrame is read from, for `Destination` to protect."""
     files = data.inputFiles() if isinstance(data, DataFrame) else []
     return sorted({unquote(file).rpartition("/")[0] for file in files})
+
+
+def holds_result(spark: SparkSession, path: str, kind: str) -> str | None:
+    """Give the folder's full name if it holds a whole result of this kind."""
+    with suppress(InputError):
+        # Checking the place also restores a result that a dead run had moved out.
+        Destination(spark, path, kind, overwrite=False)
+    with suppress(InputError), open_result(spark, path) as result:
+        return str(result.folder) if result.run["kind"] == kind else None
+    return None
 
 
 class Draft:
@@ -84,12 +95,7 @@ class Destination:
     ) -> None:
         if not path.strip():
             raise OptionError("The path of the `output` is empty.")
-        self._name, self._kind, self._overwrite, self._sources = (
-            without_secrets(path),
-            kind,
-            overwrite,
-            sources,
-        )
+        self._name, self._kind, self._overwrite, self._sources = (without_secrets(path), kind, overwrite, sources)
         self.folder = HadoopPath(spark, path)
         if self.folder.jpath.getParent() is None:
             raise InputError(f"The `output` cannot be the root folder, {self._name}.")
@@ -119,19 +125,13 @@ class Destination:
             raise InputError(f"{self._name} already exists. Choose another `output`, or set `overwrite`.")
         for source in self._sources:
             if f"{_real(HadoopPath(self.folder.spark, source))}/".startswith(f"{_real(self.folder)}/"):
-                raise InputError(
-                    f"{self._name} holds this run's input or model, so `overwrite` will not replace it."
-                )
+                raise InputError(f"{self._name} holds this run's input or model, so `overwrite` will not replace it.")
         names = entries(self.folder).keys()
         run = read_run(self.folder) if names else {"kind": self._kind}
         if run is None or run["kind"] != self._kind:
-            raise InputError(
-                f"{self._name} is not a {self._kind} result, so `overwrite` will not replace it."
-            )
+            raise InputError(f"{self._name} is not a {self._kind} result, so `overwrite` will not replace it.")
         if foreign := names - {*run.get("files", ()), RUN_FILE, SUCCESS_FILE, ".DS_Store"}:
-            raise InputError(
-                f"{self._name} also holds {min(foreign)}, which `overwrite` would delete. Move it first."
-            )
+            raise InputError(f"{self._name} also holds {min(foreign)}, which `overwrite` would delete. Move it first.")
 
     def _make(self, folder: HadoopPath) -> None:
         try:
@@ -139,9 +139,7 @@ class Destination:
         except Py4JJavaError:
             made = False
         if not made:
-            raise InputError(
-                f"Cannot write beside {self._name}. Check that `output` is in a folder you may write in."
-            )
+            raise InputError(f"Cannot write beside {self._name}. Check that `output` is in a folder you may write in.")
 
     def _seal(self, draft: Draft) -> None:
         tables = {name: table_bytes(draft.folder, name) for name in draft.tables}
@@ -202,9 +200,7 @@ class Destination:
         """List our own leftovers, oldest first, with their ages in seconds."""
         pattern = re.compile(re.escape(self._prefix + role) + r"-(\d+)-[0-9a-f]{8}")
         names = sorted(entries(self._parent)) if self._parent.exists() else []
-        return [
-            (child(self._parent, m[0]), time.time() - int(m[1])) for m in map(pattern.fullmatch, names) if m
-        ]
+        return [(child(self._parent, m[0]), time.time() - int(m[1])) for m in map(pattern.fullmatch, names) if m]
 
 
 def _real(path: HadoopPath) -> str:
@@ -216,9 +212,7 @@ def _rename(source: HadoopPath, target: HadoopPath) -> None:
     """FileSystem.rename would nest the source in a target that exists. FileContext refuses."""
     jvm: Any = source.spark._jvm
     gateway: Any = source.spark.sparkContext._gateway
-    context = getattr(jvm, "org.apache.hadoop.fs.FileContext").getFileContext(
-        source.jpath.toUri(), source.fs.getConf()
-    )
+    context = getattr(jvm, "org.apache.hadoop.fs.FileContext").getFileContext(source.jpath.toUri(), source.fs.getConf())
     no_options = gateway.new_array(getattr(jvm, "org.apache.hadoop.fs.Options$Rename"), 0)
     context.rename(source.jpath, target.jpath, no_options)
 

@@ -7,11 +7,7 @@ from typing import Literal
 from sparkmine.errors import OptionError
 
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
-_CHOICES = {
-    "format": ("text", "parquet", "orc", "json"),
-    "decimal": (".", ","),
-    "date_order": ("dmy", "mdy"),
-}
+_CHOICES = {"format": ("text", "parquet", "orc", "json"), "decimal": (".", ","), "date_order": ("dmy", "mdy")}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sparkmine.errors import InputError, OptionError, did_you_mean
 from sparkmine.storage.input_files import InputFiles, explaining_failures
+from sparkmine.storage.publishing import input_folders
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.text_baskets import read_text_baskets
 from sparkmine.storage.text_table import read_text_table
@@ -87,7 +88,7 @@ def _open(
     if name.startswith("table:"):
         with explaining_failures(name):
             frame = spark.table(name.removeprefix("table:"))
-            return Source(frame, {"format": "table"}, frame.inputFiles())
+            return Source(frame, {"format": "table"}, input_folders(frame))
 
     files = InputFiles(spark, name)
     format = options.format or files.detect_format()

@@ -13,6 +13,7 @@ from sparkmine.storage.filesystem import HadoopPath, escape_glob
 
 FORMAT_VERSION = 1
 RUN_FILE, SUCCESS_FILE = "run.json", "_SUCCESS"
+_FORMAT_KEYS = ("format_version", "kind", "sparkmine", "created", "model", "tables", "files")
 _MOST_RUN_BYTES = 64 << 20
 
 
@@ -20,6 +21,11 @@ _MOST_RUN_BYTES = 64 << 20
 class SavedResult:
     folder: HadoopPath
     run: dict[str, Any]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What the model itself recorded."""
+        return {key: value for key, value in self.run.items() if key not in _FORMAT_KEYS}
 
     def table(self, name: str) -> DataFrame:
         return self.folder.spark.read.parquet(escape_glob(f"{self.folder}/{name}"))

@@ -121,9 +121,7 @@ def words_and_values_over_values(rows: list[Row]) -> tuple[int, int]:
     """Among the columns of numbers or dates, count those whose first cell is a word, and a value."""
     words = values = 0
     for n, top in enumerate(rows[0].cells):
-        below = [
-            cell for row in rows[1:_JUDGED_ROWS] for cell in row.cells[n : n + 1] if not is_missing(cell)
-        ]
+        below = [cell for row in rows[1:_JUDGED_ROWS] for cell in row.cells[n : n + 1] if not is_missing(cell)]
         if not is_missing(top) and 2 * sum(map(is_value, below)) > len(below):
             values += is_value(top)
             words += not is_value(top)

@@ -11,12 +11,7 @@ from sparkmine.errors import InputError
 from sparkmine.storage.cell_types import is_value
 from sparkmine.storage.input_files import InputFiles, suffix
 from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.table_layout import (
-    SEPARATORS,
-    count_titles,
-    without_quoted,
-    words_and_values_over_values,
-)
+from sparkmine.storage.table_layout import SEPARATORS, count_titles, without_quoted, words_and_values_over_values
 from sparkmine.storage.text_head import Head, Row, first_head, has_cells, read_head
 from sparkmine.storage.text_records import (
     SKIPPED_LINE_RECURS,
@@ -62,17 +57,10 @@ def read_text_baskets(files: InputFiles, options: ReadOptions) -> tuple[DataFram
         is_lone = F.lit(True) if separator == " " else F.size("cells") == 1
         for mark in sorted(set(SEPARATORS) - seen):
             is_foreign = is_lone & F.col("line").contains(mark) & ~F.col("line").contains('"')
-            message = (
-                f"has {mark!r} in a line, but the first lines are split at {separator!r}. Set `separator`"
-            )
+            message = f"has {mark!r} in a line, but the first lines are split at {separator!r}. Set `separator`"
             problem = F.coalesce(problem, F.when(is_foreign, message))
     items = F.when(problem.isNull(), F.array_remove("cells", "")).otherwise(fail(describe_problem(problem)))
-    detected = {
-        "separator": separator,
-        "encoding": options.encoding,
-        "header": bool(options.header),
-        "skip_rows": skip,
-    }
+    detected = {"separator": separator, "encoding": options.encoding, "header": bool(options.header), "skip_rows": skip}
     return records.select(items.alias("items")), detected
 
 

@@ -93,12 +93,8 @@ def join_quoted_lines(lines: DataFrame) -> DataFrame:
         .withColumn("record", F.sum("starts").over(in_file))
     )
     # An unclosed quote would gather the rest of the file. Cut short, the record is still found malformed.
-    size = F.sum(F.octet_length("line") + 1).over(
-        Window.partitionBy("file", "record").orderBy("offset", "position")
-    )
-    bounded = numbered.withColumn("size", size).where(
-        (F.col("size") <= MAX_LINE_BYTES) | (F.col("starts") == 1)
-    )
+    size = F.sum(F.octet_length("line") + 1).over(Window.partitionBy("file", "record").orderBy("offset", "position"))
+    bounded = numbered.withColumn("size", size).where((F.col("size") <= MAX_LINE_BYTES) | (F.col("starts") == 1))
     parts = F.sort_array(F.collect_list(F.struct("offset", "position", "line")))
     records = bounded.groupBy("file", "record").agg(
         F.first("folders").alias("folders"),

@@ -50,11 +50,7 @@ def read_text_table(
     _refuse_problems(scan, files.name)
 
     repeats = scan.above - sum(len(group.above) for group in groups.values())
-    if (
-        repeats > 0
-        and any(title.strip() for title in layout.titles)
-        and (options.skip_rows or not layout.header)
-    ):
+    if repeats > 0 and any(title.strip() for title in layout.titles) and (options.skip_rows or not layout.header):
         raise InputError(f"{files.name} {SKIPPED_LINE_RECURS}")
 
     shapes = {n: cell_types.shapes_in(scan[f"shapes{n}"]) for n in to_type}
@@ -95,9 +91,7 @@ def _folded(names: Collection[str]) -> tuple[str, ...]:
     return tuple(name.strip().casefold() for name in names)
 
 
-def _columns_to_type(
-    layout: TableLayout, wanted: Collection[str] | None, text: Collection[str]
-) -> dict[int, set[str]]:
+def _columns_to_type(layout: TableLayout, wanted: Collection[str] | None, text: Collection[str]) -> dict[int, set[str]]:
     """Return the first cells of each column that may be numbers or dates, by its position."""
     names = _folded(layout.names)
     candidates = set(names if wanted is None else _folded(wanted)) - set(_folded(text))
@@ -109,19 +103,14 @@ def _columns_to_type(
     return {n: sample for n, sample in samples.items() if cell_types.may_be_typed(sample)}
 
 
-def _group_files(
-    files: InputFiles, first: TableLayout, options: ReadOptions
-) -> dict[tuple[str, ...], _FileGroup]:
+def _group_files(files: InputFiles, first: TableLayout, options: ReadOptions) -> dict[tuple[str, ...], _FileGroup]:
     """Look at the top of every file, since Spark would match their columns by position."""
     options = replace(options, separator=first.separator, header=True if first.header else options.header)
     usual_top = [*first.titles, first.header]
     groups: dict[tuple[str, ...], _FileGroup] = {}
     for file in files.files:
         layout = first
-        if (
-            len(files.files) > 1
-            and read_head(files, file, options.encoding, 2048).lines[: len(usual_top)] != usual_top
-        ):
+        if len(files.files) > 1 and read_head(files, file, options.encoding, 2048).lines[: len(usual_top)] != usual_top:
             head = read_head(files, file, options.encoding)
             if not head.rows(first.separator):
                 continue
@@ -152,22 +141,15 @@ def _records(
     misfit = F.when(
         ~F.col("above") & ((size < width) | has_extra),
         F.format_string(
-            f"has a row of %d cells where the table has {width}. "
-            "Correct it, or set `separator` or `skip_rows`",
-            size,
+            f"has a row of %d cells where the table has {width}. Correct it, or set `separator` or `skip_rows`", size
         ),
     )
     parts = []
     for names, group in groups.items():
         lines = read_lines(files, options.encoding, group.files if len(groups) > 1 else None)
-        records = split_records(
-            join_quoted_lines(lines) if multiline else lines, layout.separator, set(group.above)
-        )
+        records = split_records(join_quoted_lines(lines) if multiline else lines, layout.separator, set(group.above))
         positions = {name: position for position, name in enumerate(names)}
-        cells = [
-            f"nullif(get(cells, {positions[name]}), '') AS c{n}"
-            for n, name in enumerate(_folded(layout.names))
-        ]
+        cells = [f"nullif(get(cells, {positions[name]}), '') AS c{n}" for n, name in enumerate(_folded(layout.names))]
         checked = records.withColumn("problem", F.coalesce("problem", misfit))
         parts.append(
             checked.selectExpr(

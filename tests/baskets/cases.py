@@ -11,9 +11,7 @@ LETTERS = "abcdefghij"
 
 PARENTS = {"a": "AB", "b": "AB", "c": "CD", "d": "CD", "e": "E", "AB": "TOP", "CD": "TOP"}
 CHAINS = [("a", "AB", "TOP"), ("b", "AB", "TOP"), ("c", "CD", "TOP"), ("d", "CD", "TOP"), ("e", "E", None)]
-ANCESTORS = {
-    item: {up for up in (PARENTS.get(item), PARENTS.get(PARENTS.get(item))) if up} for item in PARENTS
-}
+ANCESTORS = {item: {up for up in (PARENTS.get(item), PARENTS.get(PARENTS.get(item))) if up} for item in PARENTS}
 
 small_baskets = st.lists(st.lists(st.integers(0, 8), max_size=8), min_size=1, max_size=30)
 
@@ -24,10 +22,7 @@ def random_baskets(seed, n=60, letters=LETTERS):
     chances = {item: rng.uniform(0.1, 0.7) for item in letters}
     together = rng.sample(letters, 3)
     baskets = [
-        sorted(
-            {item for item in letters if rng.random() < chances[item]}
-            | set(together if rng.random() < 0.3 else ())
-        )
+        sorted({item for item in letters if rng.random() < chances[item]} | set(together if rng.random() < 0.3 else ()))
         for _ in range(n - 5)
     ]
     return [*baskets, *rng.sample(baskets, 4), []]

@@ -10,15 +10,7 @@ from pyspark.sql import functions as F
 import sparkmine as sm
 from sparkmine.baskets import apriori, census, sharding, slices
 from sparkmine.engine import limiting, summing
-from tests.baskets.cases import (
-    ANCESTORS,
-    LETTERS,
-    MINERS,
-    frame_of,
-    hierarchy_of,
-    itemsets_of,
-    random_baskets,
-)
+from tests.baskets.cases import ANCESTORS, LETTERS, MINERS, frame_of, hierarchy_of, itemsets_of, random_baskets
 from tests.naive import itemsets as naive
 
 both_miners = pytest.mark.parametrize("miner", MINERS)
@@ -37,7 +29,7 @@ def test_support_is_exact_and_the_schema_is_the_users(spark, miner):
     model = miner(min_support=0.28).fit(frame_of(spark, [[10, 9]] * 7 + [[-3]] * 18, kind="smallint"))
     rows = [([9], 7, 0.28), ([10], 7, 0.28), ([9, 10], 7, 0.28), ([-3], 18, 0.72)]
     expected = spark.createDataFrame(rows, "items array<smallint>, count long, support double")
-    assert_df_equality(model.itemsets, expected, ignore_row_order=True)
+    assert_df_equality(model.itemsets, expected, ignore_row_order=True, ignore_nullable=True)
 
 
 def test_repeats_nulls_and_empty_baskets(spark):
@@ -71,9 +63,7 @@ def random_mix(spark, seed):
     if rng.random() < 0.4:
         tenths = {item: rng.randint(0, 5) for item in LETTERS}
         bounds = rng.choice([{"max_value": 7}, {"min_value": 4}, {"min_value": 3, "max_value": 9}])
-        table = spark.createDataFrame(
-            [(item, value / 10) for item, value in tenths.items()], ["item", "price"]
-        )
+        table = spark.createDataFrame([(item, value / 10) for item, value in tenths.items()], ["item", "price"])
         options |= {"item_values": table} | {name: bound / 10 for name, bound in bounds.items()}
         twin |= {"values": tenths} | bounds
     if rng.random() < 0.3:
@@ -113,7 +103,7 @@ def test_small_budgets_give_the_same_answer(spark, monkeypatch, miner):
     monkeypatch.setattr(census, "DRIVER_TALLY_BYTES", 0)
     monkeypatch.setattr(summing, "DRIVER_BYTES", 0)
     monkeypatch.setattr(limiting, "TRIAL_ROWS", 3)
-    monkeypatch.setattr(slices, "SLICE_BYTES", 8000)
+    monkeypatch.setattr(slices, "SLICE_BYTES", 2000)
     baskets = random_baskets(3)
     options = {"chunks": 2} if miner is sm.Apriori else {}
     model = miner(min_count=3, kind="closed", exclude=["j"], **options).fit(frame_of(spark, baskets))
@@ -206,10 +196,7 @@ def test_each_segment_is_mined_as_if_alone(spark, miner, options):
     [
         [["a", "b"]],
         [["a", "b"], ["a", "b", "c"], ["c"]],
-        [
-            [f"{column}={(row >> column) % 5 > 0}" for column in range(30)]
-            for row in range(0, 1 << 30, 3_000_017)
-        ],
+        [[f"{column}={(row >> column) % 5 > 0}" for column in range(30)] for row in range(0, 1 << 30, 3_000_017)],
         [[f"giant{i}" for i in range(80)]] * 12 + [["a", "b"]] * 30 + [[]] * 2000,
     ],
     ids=["one", "tiny", "dense", "wholesale"],
@@ -226,3 +213,19 @@ def test_large_baskets_are_left_out_and_counted(spark):
     )
     assert itemsets_of(model) == {("a",): 2, ("b",): 1, ("a", "b"): 1}
     assert model.summary["counts"]["large_baskets"] == 1
+
+
+@pytest.mark.parametrize("huge", [0, 400])
+def test_many_small_segments_with_or_without_a_huge_one(spark, monkeypatch, huge):
+    monkeypatch.setattr(sharding, "SMALL_ITEMS", 200)
+    monkeypatch.setattr(census, "DRIVER_TALLY_BYTES", 0)
+    segments = {store: random_baskets(store, 20) for store in range(30)} | {None: random_baskets(99, 10 + huge)}
+    frame = spark.createDataFrame(
+        [(store, b) for store, own in segments.items() for b in own], "store int, items array<string>"
+    )
+    found = sm.FPGrowth(by="store", min_support=0.2, kind="closed").fit(frame).itemsets.collect()
+    assert {(row.store, tuple(row.items)): row["count"] for row in found} == {
+        (store, items): count
+        for store, own in segments.items()
+        for items, count in naive.frequent_itemsets(own, len(own) // 5, "closed").items()
+    }

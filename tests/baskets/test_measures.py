@@ -34,23 +34,17 @@ def test_measures_stay_right_at_billions_of_baskets(counts):
 
 def test_a_rule_one_basket_from_independence_keeps_its_digits():
     counts = 1_500_000_001, 3_000_000_001, 3_000_000_002, 6_000_000_001
-    assert computed(*counts)["leverage"] == pytest.approx(
-        naive.measures(*counts)["leverage"], rel=1e-12, abs=0
-    )
+    assert computed(*counts)["leverage"] == pytest.approx(naive.measures(*counts)["leverage"], rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("both", [3_990_000, 4_000_000, 4_000_900, 4_020_000])
 def test_fisher_equals_scipy_at_five_billion_baskets(both):
     a, c, n = 200_000_000, 100_000_000, 5_000_000_000
-    assert computed(both, a, c, n)["fisher_p"] == pytest.approx(
-        stats.hypergeom.sf(both - 1, n, c, a), rel=1e-6, abs=0
-    )
+    assert computed(both, a, c, n)["fisher_p"] == pytest.approx(stats.hypergeom.sf(both - 1, n, c, a), rel=1e-6, abs=0)
 
 
 def test_textbook_tables():
     found = computed(2000, 3000, 3750, 5000)
-    assert [found[name] for name in ("support", "confidence", "lift")] == pytest.approx(
-        [0.4, 0.6667, 0.8889], abs=1e-4
-    )
+    assert [found[name] for name in ("support", "confidence", "lift")] == pytest.approx([0.4, 0.6667, 0.8889], abs=1e-4)
     assert found["chi2"] == pytest.approx(277.78, abs=0.01)
     assert computed(250, 450, 300, 1500)["chi2"] == pytest.approx(507.94, abs=0.01)

@@ -7,15 +7,7 @@ from tests.baskets.cases import frame_of, itemsets_of
 
 
 def test_rows_become_baskets_and_keyless_rows_are_reported(spark):
-    rows = [
-        ("x", 1, "b"),
-        ("x", 1, "a"),
-        ("x", 1, "a"),
-        ("y", 1, "a"),
-        ("y", 2, None),
-        (None, 1, "a"),
-        (None, 1, "b"),
-    ]
+    rows = [("x", 1, "b"), ("x", 1, "a"), ("x", 1, "a"), ("y", 1, "a"), ("y", 2, None), (None, 1, "a"), (None, 1, "b")]
     sales = spark.createDataFrame(rows, "store string, `No.` int, what string")
     baskets = sm.to_baskets(sales, basket=["Store", "no."], item="what")
     assert sorted(map(tuple, baskets.where("items is not null").collect())) == [
@@ -39,29 +31,22 @@ def test_a_kept_column_must_not_vary_within_a_basket(spark):
         ([30, 40], {"age=(-inf, 30)": 4, "age=[30, 40)": 2, "age=[40, inf)": 2}),
         ("width:2", {"age=(-inf, 50)": 7, "age=[50, inf)": 1}),
         ("frequency:2", {"age=(-inf, 30)": 4, "age=[30, inf)": 4}),
-        (
-            "none",
-            {"age=10": 2, "age=20.5": 1, "age=29": 1, "age=30": 1, "age=39": 1, "age=40": 1, "age=90": 1},
-        ),
+        ("none", {"age=10": 2, "age=20.5": 1, "age=29": 1, "age=30": 1, "age=39": 1, "age=40": 1, "age=90": 1}),
     ],
 )
 def test_attributes_become_items(spark, method, expected):
     ages = [10.0, 10.0, 20.5, 29.0, 30.0, 39.0, 40.0, 90.0, None, float("nan")]
-    people = spark.createDataFrame(
-        [(age, "France", n % 2) for n, age in enumerate(ages)], ["age", "Country", "member"]
+    people = spark.createDataFrame([(age, "France", n % 2) for n, age in enumerate(ages)], ["age", "Country", "member"])
+    model = sm.FPGrowth(min_count=1, max_length=1, attributes=["age", "country", "member"], bins={"age": method}).fit(
+        people
     )
-    model = sm.FPGrowth(
-        min_count=1, max_length=1, attributes=["age", "country", "member"], bins={"age": method}
-    ).fit(people)
     found = {items[0]: count for items, count in itemsets_of(model).items()}
     assert found == expected | {"Country=France": 10, "member=0": 5, "member=1": 5}
 
 
 def test_attributes_stand_beside_items(spark):
     frame = spark.createDataFrame([([7], True), ([7, 8], None)], "items array<int>, churn boolean")
-    model = sm.FPGrowth(min_count=1, attributes="churn", consequent="churn=true", max_basket_size=1).fit(
-        frame
-    )
+    model = sm.FPGrowth(min_count=1, attributes="churn", consequent="churn=true", max_basket_size=1).fit(frame)
     assert [(row.antecedent, row.consequent) for row in model.rules.collect()] == [(["7"], ["churn=true"])]
 
 

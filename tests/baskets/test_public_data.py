@@ -65,9 +65,7 @@ def test_numbers_of_rules(read, name, support, confidence, total):
 
 
 def test_herbs_lead_to_root_vegetables(read):
-    model = sm.FPGrowth(min_support=0.005, antecedent="herbs", consequent="root vegetables").fit(
-        read("groceries.csv")
-    )
+    model = sm.FPGrowth(min_support=0.005, antecedent="herbs", consequent="root vegetables").fit(read("groceries.csv"))
     [rule] = model.rules.collect()
     assert (rule["count"], rule.confidence, rule.lift) == pytest.approx((69, 0.43125, 3.956477))
 
@@ -95,10 +93,9 @@ def hit_rates(spark, baskets, **options):
             train.append((basket,))
     test = spark.createDataFrame(test, "hidden string, items array<string>")
     with sm.FPGrowth(**options).fit(spark.createDataFrame(train, "items array<string>")) as model:
-        ranked = model.recommend(model.transform(test), 5, "popular", popular_only=True)
+        ranked = model.recommend(model.transform(test), 5, "popular", rules=False)
         hits = (
-            F.array_contains(f"{name}.item", F.col("hidden")).cast("int")
-            for name in ("recommendations", "popular")
+            F.array_contains(f"{name}.item", F.col("hidden")).cast("int") for name in ("recommendations", "popular")
         )
         rates = ranked.agg(*map(F.avg, hits)).first()
     print(options, rates)

@@ -25,16 +25,12 @@ def plain(recommendations):
 @pytest.mark.parametrize("top", [1, 3, 20])
 def test_recommendations_equal_the_naive_ones(spark, model, top):
     rows = model.transform(frame_of(spark, NEW), top=top).collect()
-    assert [plain(row.recommendations) for row in rows] == [
-        naive.recommend(b, RULES, BASKETS, top) for b in NEW
-    ]
+    assert [plain(row.recommendations) for row in rows] == [naive.recommend(b, RULES, BASKETS, top) for b in NEW]
 
 
 def test_an_rdd_gives_an_rdd_of_pairs(spark, model):
     pairs = model.transform(spark.sparkContext.parallelize(NEW, 3)).collect()
-    assert [(b, plain(found)) for b, found in pairs] == [
-        (b, naive.recommend(b, RULES, BASKETS, 5)) for b in NEW
-    ]
+    assert [(b, plain(found)) for b, found in pairs] == [(b, naive.recommend(b, RULES, BASKETS, 5)) for b in NEW]
 
 
 def test_every_row_and_column_is_kept(spark, model):
@@ -50,12 +46,8 @@ def test_every_row_and_column_is_kept(spark, model):
 
 
 def test_groups_lead_to_items_but_are_not_recommended(spark):
-    fitted = sm.FPGrowth(min_count=8, max_length=2, hierarchy=hierarchy_of(spark)).fit(
-        frame_of(spark, BASKETS)
-    )
-    old, new = (
-        [set(b).union(*(ANCESTORS.get(item, ()) for item in b)) for b in each] for each in (BASKETS, NEW)
-    )
+    fitted = sm.FPGrowth(min_count=8, max_length=2, hierarchy=hierarchy_of(spark)).fit(frame_of(spark, BASKETS))
+    old, new = ([set(b).union(*(ANCESTORS.get(item, ()) for item in b)) for b in each] for each in (BASKETS, NEW))
     rules = naive.rules(old, frequent_itemsets(BASKETS, 8, max_length=2, ancestors=ANCESTORS))
     found = [plain(row.recommendations) for row in fitted.transform(frame_of(spark, NEW)).collect()]
     assert found == [naive.recommend(basket, rules, old, 5, never={"AB", "CD", "E", "TOP"}) for basket in new]

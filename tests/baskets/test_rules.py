@@ -35,7 +35,7 @@ def test_rules_equal_the_naive_ones(model, options):
 
 
 def test_rules_are_the_same_from_slices(model, monkeypatch):
-    monkeypatch.setattr(slices, "SLICE_BYTES", 2000)
+    monkeypatch.setattr(slices, "SLICE_BYTES", 700)
     assert rules_of(model.with_rules(max_consequent_length=2)) == naive.rules(
         BASKETS, ITEMSETS, max_consequent_length=2
     )
@@ -54,26 +54,17 @@ def test_each_measure_is_a_column(model):
 @pytest.mark.parametrize("miner", MINERS)
 @pytest.mark.parametrize(
     "options",
-    [
-        {"kind": "closed"},
-        {"kind": "maximal"},
-        {"must_include": ["c"], "min_length": 3},
-        {"top_k": 40, "min_length": 2},
-    ],
+    [{"kind": "closed"}, {"kind": "maximal"}, {"must_include": ["c"], "min_length": 3}, {"top_k": 40, "min_length": 2}],
 )
 def test_a_partial_answer_still_gives_right_counts(spark, miner, options):
     fitted = miner(min_count=6, max_consequent_length=2, **options).fit(frame_of(spark, BASKETS))
-    assert rules_of(fitted) == naive.rules(
-        BASKETS, frequent_itemsets(BASKETS, 6, **options), max_consequent_length=2
-    )
+    assert rules_of(fitted) == naive.rules(BASKETS, frequent_itemsets(BASKETS, 6, **options), max_consequent_length=2)
 
 
 @pytest.mark.parametrize("options", [{"min_confidence": 0.5}, {"max_consequent_length": 2}])
 def test_redundant_rules_are_dropped(model, options):
     every = naive.rules(BASKETS, ITEMSETS, **options)
-    assert (
-        rules_of(model.with_rules(prune_redundant=True, **options)) == naive.without_redundant(every) != every
-    )
+    assert rules_of(model.with_rules(prune_redundant=True, **options)) == naive.without_redundant(every) != every
 
 
 @pytest.mark.parametrize("correction", ["holm", "bh", "none"])
@@ -104,9 +95,7 @@ def test_rules_that_an_ancestor_rule_predicts_are_dropped(spark, miner):
     assert fitted.summary["counts"]["items_outside_hierarchy"] == 3
     interesting = naive.without_predicted(every, extended, ANCESTORS, 1.1)
     assert rules_of(fitted.with_rules(min_interest=1.1)) == interesting != every
-    assert rules_of(fitted.with_rules(min_interest=1.1, prune_redundant=True)) == naive.without_redundant(
-        interesting
-    )
+    assert rules_of(fitted.with_rules(min_interest=1.1, prune_redundant=True)) == naive.without_redundant(interesting)
 
 
 def test_each_segment_has_its_own_rules(spark):

@@ -19,9 +19,7 @@ def same(left, right):
 
 @pytest.mark.parametrize("kind", ["all", "maximal"])
 def test_a_loaded_model_makes_other_rules_without_the_data(spark, tmp_path, kind):
-    sm.FPGrowth(min_count=5, kind=kind, min_confidence=0.9).fit(frame_of(spark, BASKETS)).save(
-        tmp_path / "m [1]"
-    )
+    sm.FPGrowth(min_count=5, kind=kind, min_confidence=0.9).fit(frame_of(spark, BASKETS)).save(tmp_path / "m [1]")
     loaded, itemsets = sm.load(spark, tmp_path / "m [1]"), frequent_itemsets(BASKETS, 5, kind)
     assert rules_of(loaded) == naive.rules(BASKETS, itemsets, 0.9)
     assert rules_of(loaded.with_rules(min_confidence=0.2)) == naive.rules(BASKETS, itemsets, 0.2)
@@ -36,9 +34,9 @@ def test_segments_bins_and_hierarchy_survive_saving(spark, tmp_path):
     days = [datetime.date(2024, 1, 1), None]
     rows = [(days[n % 2], n, basket) for n, basket in enumerate(BASKETS)]
     frame = spark.createDataFrame(rows, "day date, age int, items array<string>")
-    model = sm.Apriori(
-        min_support=0.2, by="day", attributes="age", hierarchy=hierarchy_of(spark), max_length=3
-    ).fit(frame)
+    model = sm.Apriori(min_support=0.2, by="day", attributes="age", hierarchy=hierarchy_of(spark), max_length=3).fit(
+        frame
+    )
     model.save(tmp_path / "m")
     loaded = sm.load(spark, tmp_path / "m")
     same(loaded.itemsets, model.itemsets)

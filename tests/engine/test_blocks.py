@@ -29,9 +29,7 @@ def settled(spark, expected):
 @pytest.mark.parametrize("tasks", [1, 2, 7, 200])
 def test_each_lane_reaches_its_own_task(spark, tasks):
     keys = spark.createDataFrame([(lane,) for lane in lanes(tasks)], "lane int").coalesce(1)
-    assert [row[0] for row in keys.select(F.pmod(F.hash("lane"), F.lit(tasks))).collect()] == list(
-        range(tasks)
-    )
+    assert [row[0] for row in keys.select(F.pmod(F.hash("lane"), F.lit(tasks))).collect()] == list(range(tasks))
 
 
 def test_an_exchange_streams_each_group_through_one_task(spark):
@@ -63,9 +61,7 @@ def test_uneven_blocks_are_dealt_out_again(spark):
 def test_a_source_that_changes_fails_the_next_pass(spark, tmp_path, after):
     source = tmp_path / "number"
     source.write_text("1")
-    blocks = (
-        Blocks.of_frame(spark.range(1)).map(lambda _: int(source.read_text())).checked_by(lambda n: n).store()
-    )
+    blocks = Blocks.of_frame(spark.range(1)).map(lambda _: int(source.read_text())).checked_by(lambda n: n).store()
     blocks.release()
     assert after(blocks).collect()
     source.write_text("2")

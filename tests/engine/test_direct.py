@@ -21,9 +21,7 @@ def folder(tmp_path):
     }
     pq.write_table(pa.table(first), folder / "a.parquet", row_group_size=70)
     pq.write_table(
-        pa.table(
-            {"ID": pa.array([7], pa.int32()), "items": pa.array([["b"]], pa.large_list(pa.large_string()))}
-        ),
+        pa.table({"ID": pa.array([7], pa.int32()), "items": pa.array([["b"]], pa.large_list(pa.large_string()))}),
         folder / "b.parquet",
     )
     pq.write_table(pa.table(first).slice(0, 0), folder / "c.parquet")

@@ -29,9 +29,7 @@ def frequent_itemsets(
     count_of_item=None,
 ):
     ancestors = ancestors or {}
-    baskets = [
-        set(basket).union(*(ancestors.get(item, ()) for item in basket)) - set(exclude) for basket in baskets
-    ]
+    baskets = [set(basket).union(*(ancestors.get(item, ()) for item in basket)) - set(exclude) for basket in baskets]
     found = {
         items: count
         for items, count in subset_counts(baskets).items()
@@ -42,9 +40,7 @@ def frequent_itemsets(
         found = {
             items: count
             for items, count in found.items()
-            if not any(
-                set(items) < set(other) and (kind == "maximal" or found[other] == count) for other in found
-            )
+            if not any(set(items) < set(other) and (kind == "maximal" or found[other] == count) for other in found)
         }
 
     def wanted(items):

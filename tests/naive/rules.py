@@ -10,9 +10,7 @@ def holding(baskets, items):
     return sum(set(items) <= set(basket) for basket in baskets)
 
 
-def rules(
-    baskets, itemsets, min_confidence=0.1, min_lift=0, max_consequent_length=1, antecedent=(), consequent=()
-):
+def rules(baskets, itemsets, min_confidence=0.1, min_lift=0, max_consequent_length=1, antecedent=(), consequent=()):
     """Map (antecedent, consequent) to the counts of both, of the antecedent and of the consequent."""
     found = {}
     for items in itemsets:
@@ -103,9 +101,9 @@ def without_predicted(found, baskets, ancestors, interest):
                             Fraction(holding(baskets, [item]), holding(baskets, [above])),
                             Fraction(str(interest)),
                         )
-                        if found[rule][0] < bar * other[0] * share and confidence(
-                            found[rule]
-                        ) < bar * confidence(other) * (share if side else 1):
+                        if found[rule][0] < bar * other[0] * share and confidence(found[rule]) < bar * confidence(
+                            other
+                        ) * (share if side else 1):
                             return True
         return False
 

@@ -84,15 +84,10 @@ def test_two_runs_to_one_output_do_not_mix(spark, tmp_path):
     ("damage", "message"),
     [
         (lambda out: (out / "_SUCCESS").unlink(), "incomplete"),
-        (
-            lambda out: next((out / "numbers").glob("*.parquet")).unlink(),
-            "damaged: files of its table numbers/",
-        ),
+        (lambda out: next((out / "numbers").glob("*.parquet")).unlink(), "damaged: files of its table numbers/"),
         (lambda out: (out / "run.json").write_text("{"), "no readable run.json"),
         (
-            lambda out: (out / "run.json").write_text(
-                json.dumps({"format_version": 99, "kind": "x", "tables": {}})
-            ),
+            lambda out: (out / "run.json").write_text(json.dumps({"format_version": 99, "kind": "x", "tables": {}})),
             "format 99.*Upgrade",
         ),
         (lambda out: out.rename(out.with_name("gone")), "no result at"),

@@ -38,12 +38,8 @@ def rows(frame):
         pytest.param("order;item;price\n007;café;2,5\n008;nuts, salted;10\n008;NA;?\n", id="decimal commas"),
         pytest.param("order\titem\tprice\n007\t café\t2.5\n008\tnuts,\xa0salted\t10\n008\tNA\t\n", id="tabs"),
         pytest.param('order item price\n007   café 2.5\n 008 "nuts, salted"  10\n008 NA NA', id="spaces"),
-        pytest.param(
-            ' order , item, price\n007, café ,2.5\n008, "nuts, salted" , 10\n008, NA, ', id="padded"
-        ),
-        pytest.param(
-            "Sales,,\n\n" + CLEAN.replace("2.5\n", "2.5\n  \n,,\n") + '"","",""\n', id="title, gaps"
-        ),
+        pytest.param(' order , item, price\n007, café ,2.5\n008, "nuts, salted" , 10\n008, NA, ', id="padded"),
+        pytest.param("Sales,,\n\n" + CLEAN.replace("2.5\n", "2.5\n  \n,,\n") + '"","",""\n', id="title, gaps"),
         pytest.param(CLEAN.replace("\n", ",,\n"), id="trailing cells"),
     ],
 )
@@ -59,10 +55,7 @@ def test_another_encoding_is_read_only_when_it_is_named(spark, saved, encoding):
     with pytest.raises(InputError, match=r"sales\.csv.*`encoding`"):
         read_table(spark, path)
     settings = spark.conf.getAll
-    assert [row.item for row in read_table(spark, path, encoding=encoding).collect()][:2] == [
-        "€5 café",
-        "nuts, salted",
-    ]
+    assert [row.item for row in read_table(spark, path, encoding=encoding).collect()][:2] == ["€5 café", "nuts, salted"]
     assert spark.conf.getAll == settings
 
 
@@ -70,9 +63,7 @@ def test_another_encoding_is_read_only_when_it_is_named(spark, saved, encoding):
 def test_reads_back_what_the_csv_module_wrote(spark, saved, separator):
     draw = random.Random(0)
     pieces = ["a", "é", '"', '""', ",", "\t", "\n", "\n\n", " ", "\\", "'", "#"]
-    cells = [
-        [f"{draw.choice('x,')}{''.join(draw.choices(pieces, k=3))}y" for _ in range(3)] for _ in range(300)
-    ]
+    cells = [[f"{draw.choice('x,')}{''.join(draw.choices(pieces, k=3))}y" for _ in range(3)] for _ in range(300)]
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([["a", "b", "c"], *cells])
     assert rows(read_table(spark, saved(text.getvalue()))) == list(map(tuple, cells))
@@ -115,10 +106,7 @@ def test_a_bad_row_far_down_is_refused(spark, saved, last_line, cause):
 
 def test_a_word_or_a_line_break_far_down_is_kept(spark, saved):
     source = open_table(spark, saved(PAST_THE_HEAD + 'C12,0.5,"two\nlines"\n'), ReadOptions())
-    assert rows(source.frame)[-2:] == [
-        ("1234567", 7654321.0, "a note of some length"),
-        ("C12", 0.5, "two\nlines"),
-    ]
+    assert rows(source.frame)[-2:] == [("1234567", 7654321.0, "a note of some length"), ("C12", 0.5, "two\nlines")]
     assert json.loads(json.dumps(source.detected))["kept_as_text"] == {"id": "C12"}
 
 
@@ -141,10 +129,7 @@ def test_each_spelling_has_its_value(spark, saved):
         (["31/01/2024", "01/02/2024", "1.3.2024"], [january, date(2024, 2, 1), date(2024, 3, 1)]),
         (["01.02.2024", "N/A", "1.3.2024"], [date(2024, 2, 1), None, date(2024, 3, 1)]),
         (["31-Jan-2024", "February 1, 2024", ""], [january, date(2024, 2, 1), None]),
-        (
-            ["1/31/2024 12:05 PM", "3/10/2024 2:30", "1/2/2024 12:00:00 AM"],
-            [noon, night, datetime(2024, 1, 2)],
-        ),
+        (["1/31/2024 12:05 PM", "3/10/2024 2:30", "1/2/2024 12:00:00 AM"], [noon, night, datetime(2024, 1, 2)]),
     ]
     text = "\n".join("|".join(cells) for cells in zip(*(typed for typed, _ in columns), strict=True))
     found = zip(*rows(read_table(spark, saved(text), header=False)), strict=True)

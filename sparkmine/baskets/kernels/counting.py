@@ -2,14 +2,7 @@
 
 import numpy as np
 
-from sparkmine.baskets.kernels.projection import (
-    count_common,
-    full_masks,
-    narrow,
-    occurrences,
-    project,
-    to_columns,
-)
+from sparkmine.baskets.kernels.projection import count_common, full_masks, narrow, occurrences, project, to_columns
 from sparkmine.baskets.kernels.rows import Rows
 from sparkmine.engine.compiling import Int64Array, kernel
 
@@ -50,10 +43,7 @@ def count_itemsets(baskets: Rows, itemsets: Rows, n_items: int) -> Int64Array:
             for row in range(start, stop):
                 # The masks of the prefix that this itemset shares with the one before are still right.
                 last, shared = offsets[row + 1] - offsets[row] - 1, 0
-                while (
-                    shared < min(depth, last)
-                    and items[offsets[row] + shared] == items[offsets[row - 1] + shared]
-                ):
+                while shared < min(depth, last) and items[offsets[row] + shared] == items[offsets[row - 1] + shared]:
                     shared += 1
                 for at in range(shared, last):
                     narrow(masks, at + 1, columns, np.int64(new_code[items[offsets[row] + at]]))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from sparkmine.baskets.kernels.limits import UNBOUNDED
-from sparkmine.baskets.kernels.rows import Rows, sort_range
+from sparkmine.baskets.kernels.rows import Rows
 from sparkmine.engine.compiling import Int32Array, kernel
+from sparkmine.engine.kernels.arrays import sort_range
 
 
 @kernel
@@ -53,9 +54,7 @@ def expand(rows: Rows, optional: Int32Array, min_length: int, max_length: int, b
         middle = stop - optional[row]
         sort_range(source, start, middle)
         sort_range(source, middle, stop)
-        for size in range(
-            max(0, min_length - middle + start), min(stop - middle, max_length - middle + start) + 1
-        ):
+        for size in range(max(0, min_length - middle + start), min(stop - middle, max_length - middle + start) + 1):
             for at in range(size):
                 choice[at] = at
             more = True

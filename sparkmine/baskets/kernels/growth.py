@@ -20,8 +20,9 @@ from sparkmine.baskets.kernels.projection import (
     project,
     to_columns,
 )
-from sparkmine.baskets.kernels.rows import Rows, enlarged
+from sparkmine.baskets.kernels.rows import Rows
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, WordArray, kernel
+from sparkmine.engine.kernels.arrays import enlarged
 
 
 class Space(NamedTuple):
@@ -72,9 +73,7 @@ def condition(
     for at in range(len(codes)):
         new_code[codes[at]] = at
         item[at] = parent.item[codes[at]]
-    rows = project(
-        parent.rows, parent.holders[parent.starts[pick] : parent.starts[pick + 1]], lowest, new_code
-    )
+    rows = project(parent.rows, parent.holders[parent.starts[pick] : parent.starts[pick + 1]], lowest, new_code)
     wanted = np.empty(len(codes), np.bool_)
     for at in range(len(codes)):
         new_code[codes[at]] = -1
@@ -195,9 +194,7 @@ def grow(
         else:
             top = stack[-1]
             holders = top.holders[top.starts[pick] : top.starts[pick + 1]]
-            beside = frequent_beside(
-                top.rows, holders, lowest, frequent, tally, codes[start:], counts[start:]
-            )
+            beside = frequent_beside(top.rows, holders, lowest, frequent, tally, codes[start:], counts[start:])
             for other in range(start, start + beside):
                 code = codes[other]
                 covered |= code < pick and counts[other] == count

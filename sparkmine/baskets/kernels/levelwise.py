@@ -8,17 +8,9 @@ from sparkmine.baskets.kernels.counting import count_itemsets
 from sparkmine.baskets.kernels.index import merge_equal
 from sparkmine.baskets.kernels.limits import Limits
 from sparkmine.baskets.kernels.projection import frequent_beside, occurrences
-from sparkmine.baskets.kernels.rows import (
-    Rows,
-    concat,
-    from_matrix,
-    lengths,
-    mix,
-    recode,
-    row_hashes,
-    where,
-)
+from sparkmine.baskets.kernels.rows import Rows, concat, from_matrix, lengths, recode, row_hashes, where
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, WordArray, kernel
+from sparkmine.engine.kernels.hashing import mix
 
 BATCH_ITEMS = 1 << 22
 
@@ -29,9 +21,7 @@ def apriori(baskets: Rows, owned: BoolArray, min_count: Int64Array, limits: Limi
     Upper limits prune the search. Lower limits are the caller's to apply.
     """
     n_items = len(owned)
-    counts = np.bincount(baskets.items, np.repeat(baskets.weights, lengths(baskets)), n_items).astype(
-        np.int64
-    )
+    counts = np.bincount(baskets.items, np.repeat(baskets.weights, lengths(baskets)), n_items).astype(np.int64)
     owned = owned & (counts >= min_count) & (limits.values <= limits.max_value)
     level = from_matrix(np.flatnonzero(owned).astype(np.int32)[:, None], counts[owned])
     yield level
@@ -59,9 +49,7 @@ def _frequent_pairs(baskets: Rows, owned: BoolArray, min_count: Int64Array, limi
         yield from_matrix(pairs[allowed], counts[allowed])
 
 
-def _next_level(
-    baskets: Rows, level: Rows, owned: BoolArray, min_count: Int64Array, limits: Limits
-) -> Iterator[Rows]:
+def _next_level(baskets: Rows, level: Rows, owned: BoolArray, min_count: Int64Array, limits: Limits) -> Iterator[Rows]:
     frequent = level.items.reshape(len(level.weights), -1)
     hashes = row_hashes(level)
     known = hash_bits(hashes)
@@ -101,9 +89,7 @@ def count_pair_rows(
     end = 0
     while item < n_items and end < room:
         own = holders[starts[item] : starts[item + 1]]
-        for at in range(
-            frequent_beside(baskets, own, item + 1, min_count[item], tally, partners, counts[end:])
-        ):
+        for at in range(frequent_beside(baskets, own, item + 1, min_count[item], tally, partners, counts[end:])):
             pairs[end, 0], pairs[end, 1] = item, partners[at]
             end += 1
         item += 1

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparkmine.baskets.kernels.rows import mix
-from sparkmine.engine.compiling import Int32Array, Int64Array, WordArray, kernel
+from sparkmine.engine.compiling import Int32Array, WordArray, kernel
+from sparkmine.engine.kernels.hashing import mix
 
 
 @kernel
@@ -22,17 +22,6 @@ def drop_repeats(offsets: Int32Array, codes: Int32Array, n_codes: int) -> tuple[
                 end += 1
         kept_offsets[basket] = end
     return kept_offsets, kept[:end]
-
-
-@kernel
-def hash_texts(offsets: Int64Array, text: np.ndarray) -> WordArray:
-    hashes = np.empty(len(offsets) - 1, np.uint64)
-    for value in range(len(hashes)):
-        word = np.uint64(0xCBF29CE484222325)
-        for at in range(offsets[value], offsets[value + 1]):
-            word = (word ^ np.uint64(text[at])) * np.uint64(0x100000001B3)
-        hashes[value] = mix(np.int64(word))
-    return hashes
 
 
 @kernel

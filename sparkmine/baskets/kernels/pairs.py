@@ -97,9 +97,7 @@ def shard(
 
 
 @kernel
-def count_beside(
-    baskets: Rows, row_start: Int64Array, wanted: BoolArray, whole: bool, table: Int64Array
-) -> None:
+def count_beside(baskets: Rows, row_start: Int64Array, wanted: BoolArray, whole: bool, table: Int64Array) -> None:
     """For each wanted item i, count exactly the baskets that it shares with j, in cell `row_start[i] + j`."""
     offsets, items = baskets.offsets, baskets.items
     for row in range(len(offsets) - 1):

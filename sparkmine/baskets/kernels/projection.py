@@ -3,8 +3,9 @@
 import numpy as np
 
 from sparkmine.baskets.kernels.index import merge_equal
-from sparkmine.baskets.kernels.rows import Rows, sort_range
+from sparkmine.baskets.kernels.rows import Rows
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, WordArray, kernel
+from sparkmine.engine.kernels.arrays import sort_range
 
 
 @kernel

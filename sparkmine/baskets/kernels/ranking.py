@@ -50,9 +50,7 @@ def best_offers(offers: Offers, baskets: Rows, root: Int64Array, n_items: int, t
                     best[row, place] = best[row, place - 1]
                     place -= 1
                 best[row, place] = offer
-            end = queue_children(
-                offers.trie, baskets.items, np.int64(baskets.offsets[row + 1]), queue, at, end
-            )
+            end = queue_children(offers.trie, baskets.items, np.int64(baskets.offsets[row + 1]), queue, at, end)
             at += 1
         for place in range(held, top):
             best[row, place] = -1

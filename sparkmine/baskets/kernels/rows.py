@@ -1,12 +1,13 @@
 """Weighted sets of items, as flat arrays: baskets with their copies, or itemsets with their counts."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, WordArray, kernel
+from sparkmine.engine.kernels.arrays import narrowed, offsets_of, positions_by_group, sort_range
+from sparkmine.engine.kernels.hashing import mix
 
 
 class Rows(NamedTuple):
@@ -16,6 +17,14 @@ class Rows(NamedTuple):
     items: Int32Array
     weights: Int64Array
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Most values fit in a byte or two, and every stored or shuffled byte crosses to the JVM and back.
+        return _widened, tuple(map(narrowed, (np.diff(self.offsets), self.items, self.weights)))
+
+
+def _widened(sizes: np.ndarray, items: np.ndarray, weights: np.ndarray) -> Rows:
+    return Rows(offsets_of(sizes), items.astype(np.int32), weights.astype(np.int64))
+
 
 def lengths(rows: Rows) -> Int32Array:
     return np.diff(rows.offsets)
@@ -23,10 +32,6 @@ def lengths(rows: Rows) -> Int32Array:
 
 def first_items(rows: Rows) -> Int32Array:
     return rows.items[rows.offsets[:-1]]
-
-
-def offsets_of(sizes: np.ndarray) -> Int32Array:
-    return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
 
 
 def from_matrix(matrix: Int32Array, weights: Int64Array) -> Rows:
@@ -56,14 +61,6 @@ def where(rows: Rows, keep: BoolArray) -> Rows:
     return rows if keep.all() else take(rows, np.flatnonzero(keep))
 
 
-def positions_by_group(group: np.ndarray) -> Iterator[tuple[int, Int64Array]]:
-    """Yield each group that occurs, with the positions at which it does."""
-    # NumPy radix-sorts 16-bit keys.
-    order = np.argsort(group.astype(np.min_scalar_type(int(group.max(initial=0)))), kind="stable")
-    edges = np.flatnonzero(np.diff(group[order].astype(np.int64), prepend=-1, append=-1))
-    return ((int(group[order[start]]), order[start:stop]) for start, stop in pairwise(edges))
-
-
 def deal(rows: Rows, group: np.ndarray) -> Iterator[tuple[int, Rows]]:
     return ((number, take(rows, picks)) for number, picks in positions_by_group(group))
 
@@ -88,22 +85,6 @@ def take(rows: Rows, picks: Int64Array) -> Rows:
         for place in range(offsets[at], offsets[at + 1]):
             items[place] = source[place + shift]
     return Rows(offsets, items, weights)
-
-
-@kernel
-def sort_range(values: Int32Array, start: int, stop: int) -> None:
-    """Shell sort: for a short row that is an insertion sort, and it compiles far faster than NumPy's."""
-    gap = 1
-    while gap * 9 < stop - start:
-        gap = gap * 3 + 1
-    while gap > 0:
-        for at in range(start + gap, stop):
-            value, place = values[at], at
-            while place - gap >= start and values[place - gap] > value:
-                values[place] = values[place - gap]
-                place -= gap
-            values[place] = value
-        gap //= 3
 
 
 @kernel
@@ -138,14 +119,6 @@ def recode(rows: Rows, new_code: Int32Array) -> Rows:
 
 
 @kernel
-def mix(value: int) -> np.uint64:
-    """Scatter an integer over 64 bits. A set's hash is the sum over its items, so order does not matter."""
-    word = (np.uint64(value) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    word = (word ^ (word >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    return word ^ (word >> np.uint64(29))
-
-
-@kernel
 def row_hashes(rows: Rows) -> WordArray:
     offsets, items = rows.offsets, rows.items
     hashes = np.empty(len(offsets) - 1, np.uint64)
@@ -160,12 +133,3 @@ def row_hashes(rows: Rows) -> WordArray:
 def slice_of(rows: Rows, slices: int) -> Int64Array:
     """Cut rows into even slices by content, with other bits of the hash than a hash table uses."""
     return (row_hashes(rows) >> np.uint64(33)).astype(np.int64) % slices
-
-
-@kernel
-def enlarged(values: np.ndarray, size: int) -> np.ndarray:
-    """Copy a buffer into one with room for twice `size`."""
-    larger = np.empty(2 * size, values.dtype)
-    for at in range(len(values)):
-        larger[at] = values[at]
-    return larger

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sparkmine.baskets.kernels.expansion import next_choice
-from sparkmine.baskets.kernels.rows import Rows, concat, mix, row_hashes, take
+from sparkmine.baskets.kernels.rows import Rows, concat, row_hashes, take
 from sparkmine.engine.compiling import BoolArray, Int64Array, kernel
+from sparkmine.engine.kernels.hashing import mix
 
 BATCH = 1 << 17
 
@@ -54,13 +55,7 @@ def candidate_rules(itemsets: Rows, sides: Sides, part: int = 0, parts: int = 1)
 
 @kernel
 def split(
-    itemsets: Rows,
-    hashes: np.ndarray,
-    sides: Sides,
-    part: int,
-    parts: int,
-    cursor: Int64Array,
-    choice: np.ndarray,
+    itemsets: Rows, hashes: np.ndarray, sides: Sides, part: int, parts: int, cursor: Int64Array, choice: np.ndarray
 ) -> Rules:
     offsets, items = itemsets.offsets, itemsets.items
     left_offsets, right_offsets = np.zeros(BATCH + 1, np.int32), np.zeros(BATCH + 1, np.int32)

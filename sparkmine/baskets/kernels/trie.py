@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparkmine.baskets.kernels.rows import Rows, lengths, offsets_of
+from sparkmine.baskets.kernels.rows import Rows, lengths
 from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array, kernel
+from sparkmine.engine.kernels.arrays import offsets_of, skip_below
 
 
 class Trie(NamedTuple):
@@ -33,18 +34,6 @@ def build_trie(rows: Rows, root: np.ndarray, n_roots: int) -> tuple[Trie, Int64A
     parent = np.concatenate(parents).astype(np.int32)
     children = offsets_of(np.bincount(parent[n_roots:], minlength=n_nodes)) + np.int32(n_roots)
     return Trie(np.concatenate(items).astype(np.int32), parent, children), node
-
-
-@kernel
-def skip_below(values: Int32Array, start: int, stop: int, wanted: int) -> int:
-    """Find the first place in an ascending range that holds `wanted` or more."""
-    while start < stop:
-        middle = (start + stop) >> 1
-        if values[middle] < wanted:
-            start = middle + 1
-        else:
-            stop = middle
-    return start
 
 
 @kernel

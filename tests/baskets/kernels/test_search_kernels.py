@@ -10,7 +10,8 @@ from sparkmine.baskets.kernels.growth import Space, grow
 from sparkmine.baskets.kernels.index import merge_equal
 from sparkmine.baskets.kernels.levelwise import apriori
 from sparkmine.baskets.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits
-from sparkmine.baskets.kernels.rows import Rows, offsets_of, recode
+from sparkmine.baskets.kernels.rows import Rows, recode
+from sparkmine.engine.kernels.arrays import offsets_of
 from tests.baskets.cases import small_baskets
 from tests.naive import itemsets as naive
 
@@ -20,9 +21,7 @@ KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
 def rows_of(sets, weight=1):
     sets = [sorted(set(each)) for each in sets]
     items = np.array([item for each in sets for item in each], np.int32)
-    return Rows(
-        offsets_of(np.array([len(each) for each in sets], int)), items, np.full(len(sets), weight, np.int64)
-    )
+    return Rows(offsets_of(np.array([len(each) for each in sets], int)), items, np.full(len(sets), weight, np.int64))
 
 
 def listed(rows):
@@ -36,13 +35,7 @@ def limits_of(n_items, kind="all", min_length=1, max_length=None, values=None, m
     prices = np.array([(values or {}).get(item, 0) for item in range(n_items)], np.int64)
     most = UNBOUNDED if max_value is None else max_value
     return Limits(
-        KINDS[kind],
-        min_length,
-        max_length or UNBOUNDED,
-        min_value,
-        most,
-        prices,
-        np.zeros((n_items, 0), np.int32),
+        KINDS[kind], min_length, max_length or UNBOUNDED, min_value, most, prices, np.zeros((n_items, 0), np.int32)
     )
 
 
@@ -52,9 +45,7 @@ def grown(rows, min_count, limits, strip):
     zeros = np.zeros(n, np.int32)
     space = Space(np.arange(n, dtype=np.int32), counts, np.full(n, min_count), zeros, zeros, rows_of([[]]))
     found = []
-    for compact, optional in grow(
-        rows, np.ones(n, bool), space, limits, strip, np.array([[0, UNBOUNDED]]), 3
-    ):
+    for compact, optional in grow(rows, np.ones(n, bool), space, limits, strip, np.array([[0, UNBOUNDED]]), 3):
         arguments = compact, optional, limits.min_length, limits.max_length
         batch = [each for part in expand(*arguments, 5) for each in listed(part)]
         assert count_expanded(*arguments) == len(batch)
@@ -63,8 +54,7 @@ def grown(rows, min_count, limits, strip):
 
 
 options = st.fixed_dictionaries(
-    {"kind": st.sampled_from(list(KINDS))},
-    optional={"min_length": st.integers(1, 3), "max_length": st.integers(3, 5)},
+    {"kind": st.sampled_from(list(KINDS))}, optional={"min_length": st.integers(1, 3), "max_length": st.integers(3, 5)}
 )
 prices = st.fixed_dictionaries(
     {"values": st.dictionaries(st.integers(0, 8), st.integers(0, 5))},
@@ -73,9 +63,7 @@ prices = st.fixed_dictionaries(
 
 
 @settings(max_examples=300)
-@given(
-    small_baskets, st.integers(1, 5), options, st.just({}) | prices, st.sampled_from([1, 3, 5_000_000_001])
-)
+@given(small_baskets, st.integers(1, 5), options, st.just({}) | prices, st.sampled_from([1, 3, 5_000_000_001]))
 def test_growth_equals_brute_force(baskets, min_count, options, prices, weight):
     expected = naive.frequent_itemsets(baskets, min_count, **options, **prices)
     limits = limits_of(9, **options, **prices)
@@ -111,6 +99,4 @@ def test_counts_any_itemsets_in_any_order(baskets, itemsets, copies):
 @given(st.lists(st.sets(st.integers(0, 99), max_size=100)), st.permutations(range(-10, 90)))
 def test_recoding_sorts_and_drops(sets, codes):
     recoded = listed(recode(rows_of(sets), np.array(codes, np.int32)))
-    assert [items for items, _ in recoded] == [
-        tuple(sorted(codes[i] for i in each if codes[i] >= 0)) for each in sets
-    ]
+    assert [items for items, _ in recoded] == [tuple(sorted(codes[i] for i in each if codes[i] >= 0)) for each in sets]

@@ -1,25 +1,36 @@
 """Number and look up keys of several Arrow columns, in which null is a value like any other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkmine.baskets.kernels.packing import hash_texts
 from sparkmine.engine.compiling import Int64Array, WordArray
+from sparkmine.engine.kernels.hashing import hash_texts
 
 ITEM, COUNT = "item", "count"
 
 
-def segment_names(n_columns: int) -> list[str]:
-    """Name the `by` columns so that they cannot clash with ours."""
-    return [f"by{position}" for position in range(n_columns)]
-
-
 def places_in(values: pa.Array, known: pa.Array) -> Int64Array:
     """Give each value's place among the known ones, or -1."""
+    if pa.types.is_dictionary(values.type):
+        return _through_dictionary(values, lambda distinct: places_in(distinct, known))
     return pc.index_in(values.cast(known.type), known).fill_null(-1).to_numpy().astype(np.int64)
+
+
+def _through_dictionary(values: pa.Array, compute: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
+    """Work on each distinct value once."""
+    values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    distinct = pa.concat_arrays([values.dictionary, pa.nulls(1, values.type.value_type)])
+    return compute(distinct)[values.indices.fill_null(-1).to_numpy()]
+
+
+def decoded(table: pa.Table) -> pa.Table:
+    """Spell out the table's dictionary columns."""
+    return table.cast(
+        pa.schema([(field.name, getattr(field.type, "value_type", field.type)) for field in table.schema])
+    )
 
 
 def number_keys(columns: Sequence[pa.Array], n_rows: int) -> tuple[Int64Array, Int64Array]:
@@ -49,10 +60,8 @@ class KeyIndex:
         """Give the row of each key, or -1. With no key columns, every row is row 0."""
         number = np.zeros(table.num_rows, np.int64)
         for name, distinct, prefixes in self._steps:
-            prefix = number << 32 | places_in(table[name], distinct)
-            place = np.searchsorted(prefixes, prefix)
-            number = np.where(np.append(prefixes, -1)[place] == prefix, place, -1)
-            number[prefix < 0] = -1
+            # A key that is already unknown, or whose value is, gives a negative prefix, which no row has.
+            number = places_in(pa.array(number << 32 | places_in(table[name], distinct)), pa.array(prefixes))
         return np.append(self._row, -1)[number]
 
 
@@ -62,7 +71,7 @@ def summed(tables: Sequence[pa.Table]) -> pa.Table:
     keys = [name for name in table.column_names if name != COUNT]
     if len(tables) < 2:
         return table
-    sums = table.group_by(keys, use_threads=False).aggregate([(COUNT, "sum")])
+    sums = table.unify_dictionaries().group_by(keys, use_threads=False).aggregate([(COUNT, "sum")])
     return sums.select([*keys, f"{COUNT}_sum"]).rename_columns([*keys, COUNT]).combine_chunks()
 
 
@@ -71,8 +80,13 @@ def key_hashes(table: pa.Table) -> WordArray:
     hashes = np.zeros(table.num_rows, np.uint64)
     for name in table.column_names:
         if name != COUNT and table.num_rows:
-            text = pa.concat_arrays(table[name].cast(pa.large_string()).fill_null("").chunks)
-            offsets = np.frombuffer(text.buffers()[1], np.int64)[: len(text) + 1].copy()
-            letters = np.frombuffer(text.buffers()[2] or b"", np.uint8).copy()
-            hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + hash_texts(offsets, letters)
+            hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + _text_hashes(table[name].combine_chunks())
     return hashes
+
+
+def _text_hashes(values: pa.Array) -> WordArray:
+    if pa.types.is_dictionary(values.type):
+        return _through_dictionary(values, _text_hashes)
+    text = pa.concat_arrays([values.cast(pa.large_string()).fill_null("")])
+    offsets = np.frombuffer(text.buffers()[1], np.int64)[: len(text) + 1].copy()
+    return hash_texts(offsets, np.frombuffer(text.buffers()[2] or b"", np.uint8).copy())

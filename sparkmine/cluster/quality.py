@@ -1,0 +1,78 @@
+"""Indices of how well points fall into clusters. Under cosine they are those of the points on the unit sphere."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparkmine.cluster.kernels.assignment import assign
+from sparkmine.cluster.sums import Sums
+from sparkmine.engine.compiling import FloatArray
+
+EXACT_SILHOUETTE_ROWS = 5000
+_SAMPLED_SILHOUETTE_ROWS = 2500
+_PROBES = 300
+_CHUNK = 256
+
+
+def _squares(left: FloatArray, right: FloatArray) -> FloatArray:
+    origin = right.mean(axis=0)
+    left, right = left - origin, right - origin
+    squares = (-2 * left) @ right.T
+    squares += (left**2).sum(axis=1)[:, None]
+    squares += (right**2).sum(axis=1)
+    return squares.clip(min=0, out=squares)
+
+
+def calinski_harabasz(sums: Sums) -> float | None:
+    k, n, means = len(sums.sizes), sums.sizes.sum(), sums.means
+    within = sums.sse - sums.sizes @ ((means - sums.centers) ** 2).sum(axis=1)
+    between = sums.sizes @ ((means - sums.sizes @ means / n) ** 2).sum(axis=1)
+    return float(between * (n - k) / (within * (k - 1))) if 1 < k < n and within > 0 else None
+
+
+def davies_bouldin(sums: Sums) -> float | None:
+    spread, worst = sums.distances / sums.sizes, []
+    for start in range(0, len(spread), _CHUNK):
+        apart = np.sqrt(_squares(sums.centers[start : start + _CHUNK], sums.centers))
+        np.fill_diagonal(apart[:, start:], np.inf)
+        worst.append(((spread[start : start + _CHUNK, None] + spread) / np.where(apart > 0, apart, np.inf)).max(axis=1))
+    return float(np.concatenate(worst).mean()) if len(spread) > 1 else None
+
+
+def silhouettes(
+    points: FloatArray, weights: FloatArray, all_centers: Sequence[FloatArray], cosine: bool
+) -> list[float | None]:
+    """Give each set of centers its mean silhouette, on the first rows of a shuffled sample."""
+    if len(points) > EXACT_SILHOUETTE_ROWS:
+        points, weights = points[:_SAMPLED_SILHOUETTE_ROWS], weights[:_SAMPLED_SILHOUETTE_ROWS]
+    weights = weights / min(1, weights.min())
+    clusters = [np.unique(assign(points, centers).cluster, return_inverse=True)[1] for centers in all_centers]
+    members = [(cluster[:, None] == np.arange(cluster.max() + 1)) * weights[:, None] for cluster in clusters]
+    totals = np.zeros(len(clusters))
+    for start in range(0, len(points), _CHUNK):
+        own = slice(start, start + _CHUNK)
+        distances = _squares(points[own], points)
+        np.fill_diagonal(distances[:, start:], 0)
+        distances = distances / 2 if cosine else np.sqrt(distances)
+        for number, (cluster, member) in enumerate(zip(clusters, members, strict=True)):
+            sums, sizes, at = (distances @ member, member.sum(axis=0), (np.arange(len(distances)), cluster[own]))
+            others = sizes[cluster[own]] - 1
+            inside = sums[at] / others.clip(1e-300)
+            sums[at] = np.inf
+            outside = (sums / sizes).min(axis=1)
+            with np.errstate(invalid="ignore"):
+                totals[number] += weights[own] @ np.where(
+                    others > 0, (outside - inside) / np.maximum(inside, outside), 0
+                )
+    return [float(total / weights.sum()) if np.isfinite(total) else None for total in totals]
+
+
+def hopkins(points: FloatArray, seed: int) -> float | None:
+    """Compare how far uniform probes and real points lie from their nearest point: 0.5 is no structure, 1 a lot."""
+    points = points[:EXACT_SILHOUETTE_ROWS]
+    probes = min(_PROBES, len(points) // 5)
+    if probes < 2:
+        return None
+    spread = np.random.default_rng(abs(seed)).uniform(points.min(axis=0), points.max(axis=0), (probes, points.shape[1]))
+    empty, real = (np.sqrt(assign(each, points[probes:]).square).sum() for each in (spread, points[:probes]))
+    return float(empty / (empty + real)) if empty else None

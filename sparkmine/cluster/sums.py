@@ -1,0 +1,48 @@
+"""What one pass learns of each cluster, and the centers that follow from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparkmine.cluster.kernels.assignment import Assignment, cluster_sums
+from sparkmine.engine.compiling import FloatArray
+
+
+@dataclass(frozen=True)
+class Sums:
+    centers: FloatArray
+    table: FloatArray
+    """As `cluster_sums` gives it. Tables of the same centers add up."""
+
+    @staticmethod
+    def of(points: FloatArray, weights: FloatArray, centers: FloatArray, found: Assignment) -> "Sums":
+        return Sums(centers, cluster_sums(points, weights, centers, found.cluster, found.square))
+
+    @property
+    def sizes(self) -> FloatArray:
+        return self.table[:, 0]
+
+    @property
+    def distances(self) -> FloatArray:
+        return self.table[:, 1]
+
+    @property
+    def squares(self) -> FloatArray:
+        return self.table[:, 2]
+
+    @property
+    def sse(self) -> float:
+        return float(self.squares.sum())
+
+    @property
+    def means(self) -> FloatArray:
+        return self.centers + self.table[:, 3:] / np.where(self.sizes > 0, self.sizes, 1)[:, None]
+
+    def moved(self, cosine: bool) -> tuple[FloatArray, float]:
+        """Give the next centers, and the SSE that the move saves before any point changes cluster."""
+        means = best = self.means
+        if cosine:
+            lengths = np.linalg.norm(means, axis=1, keepdims=True)
+            best = np.where(lengths > 0, means / np.where(lengths > 0, lengths, 1), self.centers)
+        before, after = (((each - means) ** 2).sum(axis=1) for each in (self.centers, best))
+        return best, float(self.sizes @ (before - after))

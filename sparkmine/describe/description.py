@@ -1,0 +1,113 @@
+"""One look at the input before mining."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from sparkmine.baskets.grouping import to_baskets
+from sparkmine.columns import column
+from sparkmine.describe.associations import associate
+from sparkmine.describe.baskets import describe_baskets
+from sparkmine.describe.columns import is_numeric, selected, tally_columns
+from sparkmine.describe.page import page
+from sparkmine.engine.batches import full_batches
+from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.progress import step
+from sparkmine.errors import InputError, OptionError
+from sparkmine.report.parts import Page
+from sparkmine.result import Result
+from sparkmine.storage.publishing import Draft, input_folders
+from sparkmine.storage.results import SavedResult
+
+_BATCH_BYTES = 32 << 20
+_SCHEMAS = {
+    "columns": (
+        "column string, type string, missing double, distinct long, mean double, min double, q1 double, median double, "
+        "q3 double, max double, common array<struct<value: string, count: long>>, "
+        "histogram array<struct<low: double, high: double, count: long>>"
+    ),
+    "correlations": "first string, second string, r double",
+    "chi2": "first string, second string, chi2 double, p double, cramers_v double",
+}
+
+
+class Description(Result):
+    kind = "describe"
+
+    @cached_property
+    def columns(self) -> DataFrame:
+        """For each column: its type, missing share, distinct values, mean, quartiles, commonest values and histogram."""
+        return self._frame("columns")
+
+    @cached_property
+    def correlations(self) -> DataFrame:
+        return self._frame("correlations")
+
+    @cached_property
+    def chi2(self) -> DataFrame:
+        return self._frame("chi2")
+
+    @property
+    def baskets(self) -> dict[str, Any] | None:
+        return self.summary["findings"]["baskets"]
+
+    def page(self) -> Page:
+        return page(self.summary["counts"], self.summary["findings"])
+
+    def _frame(self, name: str) -> DataFrame:
+        return self.spark.createDataFrame(self.summary["findings"][name], _SCHEMAS[name])
+
+    def _write_tables(self, draft: Draft) -> dict[str, Any]:
+        draft.write_table("columns", self.columns.coalesce(1))
+        return {}
+
+
+def read(result: SavedResult) -> Description:
+    return Description(result.folder.spark, result.summary)
+
+
+def describe(frame: DataFrame, *, basket: str | Sequence[str] = (), item: str | None = None) -> Description:
+    """Summarise each column and each pair. Baskets, by `basket` and `item` or in an array column, are described too."""
+    if not isinstance(frame, DataFrame):
+        raise InputError(f"Only a Spark DataFrame can be described, not {type(frame).__name__}.")
+    if bool(basket) != (item is not None):
+        raise OptionError("`basket` and `item` go together: give both or neither.")
+    spark, seconds = frame.sparkSession, dict[str, float]()
+    lists = [field.name for field in frame.schema if _holds_items(field.dataType)]
+    items = "items" if "items" in lists else next(iter(lists), None)
+    with step(spark, "describing columns", seconds):
+        rows, findings = _describe_columns(frame, [field for field in frame.schema if field.name != items])
+    counts, findings["baskets"] = {"rows": rows}, None
+    if item is not None or items is not None:
+        with step(spark, "describing baskets", seconds):
+            baskets = frame if item is None else to_baskets(frame, basket=basket, item=item)
+            findings["baskets"] = describe_baskets(baskets, items if item is None and items else "items")
+            comparable = [column(field.name) for field in frame.schema if "map<" not in field.dataType.simpleString()]
+            counts["repeated_rows"] = rows - frame.select(*comparable).distinct().count()
+    description = Description(spark, {"counts": counts, "findings": findings, "seconds": seconds})
+    description.sources = input_folders(frame)
+    return description
+
+
+def _describe_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[int, dict[str, Any]]:
+    if not fields:
+        rows, tallies = frame.count(), {}
+    else:
+        batches = Blocks.of_frame(frame.select(*(selected(field).alias(f"c{n}") for n, field in enumerate(fields))))
+        batches = batches.stream(lambda own: full_batches(own, _BATCH_BYTES, lambda batch: batch.nbytes))
+        tallies = tally_columns(batches, [is_numeric(field) for field in fields])
+        rows = tallies[0].rows if tallies else 0
+    if not rows:
+        raise InputError("The input has no rows.")
+    correlations, tests = associate(batches, tallies, [field.name for field in fields]) if fields else ([], [])
+    columns = [
+        {"column": f.name, "type": f.dataType.simpleString(), **tallies[n].figures()} for n, f in enumerate(fields)
+    ]
+    return rows, {"columns": columns, "correlations": correlations, "chi2": tests}
+
+
+def _holds_items(kind: T.DataType) -> bool:
+    return isinstance(kind, T.ArrayType) and isinstance(kind.elementType, T.StringType | T.IntegralType)

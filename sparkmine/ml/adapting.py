@@ -1,0 +1,83 @@
+"""What each adapter needs to be a pyspark.ml stage. The parameters themselves are inherited from MLlib."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from pyspark.ml import Estimator, Model
+from pyspark.ml.param import Params
+from pyspark.ml.util import (
+    DefaultParamsReadable,
+    DefaultParamsReader,
+    DefaultParamsWritable,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+
+from sparkmine.errors import OptionError
+from sparkmine.loading import load
+from sparkmine.options import refuse_unknown
+
+
+class _Settable(Params):
+    def setParams(self, **params: Any) -> Self:
+        refuse_unknown(params, [param.name for param in self.params], type(self).__name__)
+        return self._set(**{name: value for name, value in params.items() if value is not None})
+
+    def __getattr__(self, name: str) -> Callable[[Any], Self]:
+        """Give each parameter its setter, such as setMaxIter."""
+        param = name[3:4].lower() + name[4:]
+        if not name.startswith("set") or not hasattr(type(self), param):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return lambda value: self._set(**{param: value})
+
+    def given(self, name: str) -> Any:
+        """Give a parameter's value, or None if it has none or is an empty name."""
+        value = self.getOrDefault(name) if self.isDefined(name) else None
+        return None if isinstance(value, str) and not value else value
+
+    def refuse_changed(self, *names: str) -> None:
+        for name in names:
+            if self.isSet(name) and self.getOrDefault(name) != self._defaultParamMap.get(self.getParam(name)):
+                raise OptionError(f"sparkmine.ml cannot honour {name}={self.getOrDefault(name)!r}. Leave it unset.")
+
+
+class Adapter(Estimator, _Settable, DefaultParamsReadable, DefaultParamsWritable):
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self.setParams(**params)
+
+    def _wrapped(self, model: "AdaptedModel", fitted: Any) -> Any:
+        model.fitted = fitted
+        return self._copyValues(model._resetUid(self.uid))
+
+
+class AdaptedModel(Model, _Settable, MLReadable, MLWritable):
+    fitted: Any
+    """The sparkmine model inside."""
+
+    def write(self) -> MLWriter:
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> MLReader:
+        return _Reader(cls)
+
+
+class _Writer(MLWriter):
+    def __init__(self, model: AdaptedModel) -> None:
+        super().__init__()
+        self._model = model
+
+    def saveImpl(self, path: str) -> None:
+        DefaultParamsWriter.saveMetadata(self._model, path, self.sparkSession)
+        self._model.fitted.save(f"{path}/data")
+
+
+class _Reader(DefaultParamsReader):
+    def load(self, path: str) -> Any:
+        model: Any = super().load(path)
+        model.fitted = load(self.sparkSession, f"{path}/data")
+        return model

@@ -1,0 +1,46 @@
+"""pyspark.ml.fpm's FP-growth."""
+
+from typing import Any
+
+from pyspark.ml.fpm import _FPGrowthParams
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from sparkmine.baskets import miners
+from sparkmine.columns import column, find_column, refuse_taken_names
+from sparkmine.ml.adapting import AdaptedModel, Adapter
+
+_EVERY_ITEM = 1 << 30
+
+
+class FPGrowth(Adapter, _FPGrowthParams):
+    def _fit(self, dataset: DataFrame) -> "FPGrowthModel":
+        threshold: Any = {"min_support": self.getMinSupport()} if self.getMinSupport() else {"min_count": 1}
+        miner = miners.FPGrowth(min_confidence=self.getMinConfidence(), **threshold)
+        return self._wrapped(FPGrowthModel(), miner.fit(dataset.select(_items(self, dataset).alias("items"))))
+
+
+class FPGrowthModel(AdaptedModel, _FPGrowthParams):
+    @property
+    def freqItemsets(self) -> DataFrame:
+        return self.fitted.itemsets.select("items", F.col("count").alias("freq"))
+
+    @property
+    def associationRules(self) -> DataFrame:
+        return self._at_confidence().rules.select("antecedent", "consequent", "confidence", "lift", "support")
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        name, own = self.getPredictionCol(), [f"c{n}" for n in range(len(dataset.columns))]
+        refuse_taken_names(dataset, [name], "Set another predictionCol.")
+        baskets = dataset.select("*", _items(self, dataset)).toDF(*own, "items")
+        found = self._at_confidence().recommend(baskets, _EVERY_ITEM, "found", popular=False)
+        return found.select(*own, F.coalesce("found.item", F.array())).toDF(*dataset.columns, name)
+
+    def _at_confidence(self) -> Any:
+        if self.fitted.rule_options.min_confidence != self.getMinConfidence():
+            self.fitted = self.fitted.with_rules(min_confidence=self.getMinConfidence())
+        return self.fitted
+
+
+def _items(params: _FPGrowthParams, dataset: DataFrame) -> Any:
+    return column(find_column(dataset, params.getItemsCol(), "itemsCol"))

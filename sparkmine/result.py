@@ -1,0 +1,69 @@
+"""What every fitted model can do: be saved, be closed, and be shown."""
+
+from abc import ABC, abstractmethod
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pyspark.sql import SparkSession
+
+from sparkmine.engine.progress import step
+from sparkmine.report.parts import Page
+from sparkmine.storage.publishing import Destination, Draft, without_secrets
+
+
+class Result(ABC):
+    kind: ClassVar[str]
+    """The job that makes such a result, as `run.json` names it."""
+
+    def __init__(self, spark: SparkSession, summary: dict[str, Any]) -> None:
+        self.spark = spark
+        self.summary = summary
+        """What `run.json` holds: the options, row counts, metrics and seconds a step."""
+        self.sources: list[str] = []
+        """Paths that the result was made from, which saving must not overwrite."""
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False, **extras: Any) -> None:
+        """Write a result folder that `sparkmine.load` opens."""
+        with Destination(self.spark, str(path), self.kind, overwrite=overwrite, sources=self.sources).draft() as draft:
+            self.write(draft, **extras)
+
+    def write(self, draft: Draft, **extras: Any) -> None:
+        """Fill a folder that the caller will publish."""
+        model = self._write_tables(draft, **extras)
+        with step(self.spark, "making the report", self.summary["seconds"]):
+            draft.write_text("report.html", self._html())
+        draft.run = {**self.summary, "model": model}
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write the report, one HTML file that works offline, to the driver's own disk."""
+        file = Path(path).expanduser()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(self._html(), encoding="utf-8")
+
+    @abstractmethod
+    def page(self) -> Page:
+        """Say what the report shows."""
+
+    def _html(self) -> str:
+        from sparkmine.report.rendering import render
+
+        return render(self.page(), without_secrets(self.summary))
+
+    def _repr_html_(self) -> str:
+        from sparkmine.report.rendering import render_brief
+
+        return render_brief(self.page())
+
+    @abstractmethod
+    def _write_tables(self, draft: Draft) -> dict[str, Any]:
+        """Also return what else, fit for JSON, is needed to open the result again."""
+
+    def close(self) -> None:  # noqa: B027 - only a result that keeps data on the cluster has work to do
+        """Free what the result has persisted."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

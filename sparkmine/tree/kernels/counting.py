@@ -1,0 +1,42 @@
+"""Work on each block of rows: binning it, and counting the AVC-sets of the open nodes."""
+
+import numpy as np
+
+from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array, kernel
+
+
+@kernel
+def bin_numbers(values: FloatArray, highs: FloatArray, rows: np.ndarray, feature: int) -> None:
+    """Write each value's bin, from 1, or 0 for NaN. `highs` is padded with infinity to a power of two."""
+    places = np.empty(256, np.uint32)
+    # The searches of a tile advance in step, so that the processor overlaps them.
+    for start in range(0, len(values), len(places)):
+        tile = values[start : start + len(places)]
+        for at in range(len(tile)):
+            places[at] = 0
+        step = np.uint32(len(highs) >> 1)
+        while step:
+            for at in range(len(tile)):
+                places[at] += step * np.uint32(highs[np.uint32(places[at] + step - np.uint32(1))] < tile[at])
+            step = np.uint32(step >> 1)
+        for at in range(len(tile)):
+            rows[start + at, feature] = 0 if np.isnan(tile[at]) else places[at] + 1
+
+
+@kernel
+def count_avc_sets(
+    rows: np.ndarray,
+    weights: Int64Array,
+    slot: Int32Array,
+    low: int,
+    first_cell: Int64Array,
+    n_classes: int,
+    table: Int64Array,
+) -> None:
+    """Count the features from `low` on, for each row whose node has a slot. Each slot has a whole AVC-group."""
+    n_features, size = len(first_cell) - 1, first_cell[-1]
+    for row in range(len(rows)):
+        if slot[row] >= 0:
+            cell, weight = slot[row] * size + rows[row, rows.shape[1] - 1], weights[row]
+            for feature in range(n_features):
+                table[np.uint64(cell + first_cell[feature] + rows[row, np.uint64(low + feature)] * n_classes)] += weight

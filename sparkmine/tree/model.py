@@ -1,0 +1,216 @@
+"""A fitted decision tree: its rules, its predictions and its quality."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkmine.columns import column, find_column, refuse_taken_names
+from sparkmine.engine.appending import append_columns
+from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.failures import plain_errors
+from sparkmine.engine.keys import COUNT, places_in, summed
+from sparkmine.engine.lease import holding
+from sparkmine.engine.sharing import Shared
+from sparkmine.engine.summing import merge_by_key
+from sparkmine.errors import InputError
+from sparkmine.prepare.trends import add_trends, trend_sql
+from sparkmine.report.parts import Page
+from sparkmine.result import Result
+from sparkmine.storage.publishing import Draft
+from sparkmine.tree.binning import MOST_CLASSES
+from sparkmine.tree.features import feature_columns, kind_of, target_columns
+from sparkmine.tree.fitted import Classes, Tree
+from sparkmine.tree.kernels.nodes import LEAF, depths
+from sparkmine.tree.metrics import Evaluation, Scored, evaluation
+from sparkmine.tree.miner import as_frame
+from sparkmine.tree.page import page
+from sparkmine.tree.pruning import reduce_errors
+from sparkmine.tree.raw import Raw, feature_values, raw_blocks
+from sparkmine.tree.sql import case_expression
+from sparkmine.tree.tables import node_frame, rule_frame
+from sparkmine.tree.wording import outline
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+_ADDED = ("prediction", "probabilities", "rule")
+_LEAF = "sparkmine_leaf"
+
+
+class TreeModel(Result):
+    kind = "tree"
+
+    def __init__(self, spark: SparkSession, tree: Tree, summary: dict[str, Any]) -> None:
+        super().__init__(spark, summary)
+        self.tree = tree
+        summary["counts"] |= {"leaves": len(tree.leaves), "depth": int(depths(tree.nodes.parent).max())}
+
+    @cached_property
+    def rules(self) -> DataFrame:
+        """One row a leaf: `node`, `rule`, `prediction`, `rows`, the class `shares`, and `probabilities`."""
+        return rule_frame(self.spark, self.tree)
+
+    @cached_property
+    def nodes(self) -> DataFrame:
+        """One row a node, with its split and its class counts."""
+        return node_frame(self.spark, self.tree)
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """Each feature's share of the gain of all splits, largest first."""
+        nodes = self.tree.nodes
+        gains = np.bincount(nodes.feature + 1, nodes.gain * (nodes.counts @ self.tree.classes.weights))[1:]
+        shares = {f.name: float(gain / (gains.sum() or 1)) for f, gain in zip(self.tree.features, gains, strict=True)}
+        return dict(sorted((dict.fromkeys(self.summary["features"], 0.0) | shares).items(), key=lambda pair: -pair[1]))
+
+    @property
+    def positive(self) -> str | None:
+        classes = self.tree.classes
+        return None if classes.positive is None else classes.names[classes.positive]
+
+    @property
+    def input_types(self) -> dict[str, str]:
+        """The columns that `transform` needs, each with a Spark type that suits it."""
+        trends, types = self._used_trends, {"number": "double", "text": "string"}
+        added = {f"{name}_{part}" for name in trends for part in ("mean", "slope")}
+        own = {f.name: types.get(f.kind, f.kind) for f in self.tree.features if f.name not in added}
+        return own | {month: "double" for months in trends.values() for month in months}
+
+    def page(self) -> Page:
+        return page(self)
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        return "\n".join(outline(self.tree, max_depth))
+
+    def to_sql(self) -> str:
+        """Give a Spark SQL CASE expression that predicts the same as `transform`."""
+        options = self.summary["options"]
+        return case_expression(self.tree, trend_sql(options["trends"], options["trend_weights"]))
+
+    def transform(self, rows: DataFrame | RDD[Any]) -> Any:
+        """Add `prediction`, `probabilities` (a map from the class as text) and `rule`."""
+        frame, prefix = as_frame(rows), self.summary["options"]["output_prefix"]
+        refuse_taken_names(frame, [prefix + name for name in _ADDED])
+        # The JVM looks the results up, which costs less than sending each row's rule across.
+        leaves = self.rules.select(F.col("node").alias(_LEAF), *_ADDED).toDF(
+            _LEAF, *(f"sparkmine_{name}" for name in _ADDED)
+        )
+        joined = self.with_leaves(frame, _LEAF).join(F.broadcast(leaves), _LEAF, "left").drop(_LEAF)
+        result = holding(joined.toDF(*frame.columns, *(prefix + name for name in _ADDED)), frame)
+        return result if isinstance(rows, DataFrame) else result.rdd
+
+    def with_leaves(self, frame: DataFrame, name: str) -> DataFrame:
+        """Add the number of each row's leaf."""
+        shared, categorical = self._shared, [feature.categorical for feature in self.tree.features]
+
+        def find(batch: pa.RecordBatch) -> list[Any]:
+            return [shared.value.leaf_of(feature_values(batch, categorical), batch.num_rows)]
+
+        prepared, inputs = self._prepared(frame)
+        found = append_columns(prepared, inputs or [F.lit(0)], find, T.StructType().add(name, T.IntegerType()))
+        return found.drop(*map(column, prepared.columns[len(frame.columns) :])) if prepared is not frame else found
+
+    def evaluate(self, rows: DataFrame | RDD[Any], *, beta: float = 1.0) -> Evaluation:
+        """Judge the tree on rows that have the label. Rows count by the `weight` column, if they have it."""
+        frame, weight = as_frame(rows), self.summary["options"]["weight"]
+        scored = self.score(frame, weight if weight and weight.casefold() in map(str.casefold, frame.columns) else None)
+        if not scored.weights.any():
+            raise InputError("No row has a label to evaluate against.")
+        if not scored.weights[:, : len(self.tree.classes.names)].any():
+            raise InputError(
+                f"The labels here, such as {scored.classes[-1]!r}, are not the tree's, such as {scored.classes[0]!r}."
+            )
+        return evaluation(scored, "given rows", self.positive, beta)
+
+    def score(self, frame: DataFrame, weight: str | None) -> Scored:
+        """Count each class in each node, in one pass. Classes that the tree never saw come last."""
+        classes, shared = self.tree.classes, self._shared
+        found = frame.schema[find_column(frame, classes.label.name, "label")].dataType
+        if kind_of(found) != kind_of(classes.label.dataType):
+            raise InputError(
+                f"The `label` was {classes.label.dataType.simpleString()} in training, but here it is {found.simpleString()}."
+            )
+        prepared, inputs = self._prepared(frame)
+        selected = prepared.select(*inputs, *target_columns(prepared, classes.label.name, weight))
+        selected = selected.withColumn("label", F.col("label").cast(classes.label.dataType))
+        categorical = [feature.categorical for feature in self.tree.features]
+
+        def count(blocks: Iterator[Raw]) -> Iterator[tuple[int, pa.Table]]:
+            held: list[pa.Table] = []
+            for block in blocks:
+                leaf = shared.value.leaf_of(block.columns, len(block.weights))
+                table = pa.table(
+                    {"leaf": leaf, "label": block.labels.values["value"].take(block.labels.codes), COUNT: block.weights}
+                )
+                held = [summed([*(held or [table.slice(0, 0)]), table])]
+            return ((0, table) for table in held)
+
+        blocks = Blocks.of_frame(selected).stream(lambda batches: count(raw_blocks(batches, categorical)))
+        with plain_errors():
+            table = merge_by_key(blocks, lambda *both: summed(both), 1, 32 * self.tree.nodes.counts.size).get(0)
+        return self._scored(table)
+
+    def pruned_on(self, frame: DataFrame) -> TreeModel:
+        """Cut back every split that makes no fewer errors on these rows."""
+        tree, n_classes = self.tree, len(self.tree.classes.names)
+        held_out = self.score(frame, self.summary["options"]["weight"]).weights[:, :n_classes] * tree.classes.weights
+        # The cut is not needed any more, so it carries each node's number through the pruning.
+        numbered = tree.nodes._replace(cut=np.repeat(np.arange(len(tree.thresholds)), 2).reshape(-1, 2))
+        nodes = reduce_errors(numbered, tree.predicted, held_out)
+        thresholds = np.where(nodes.feature == LEAF, np.nan, tree.thresholds[nodes.cut[:, 0]])
+        model = TreeModel(
+            self.spark, replace(tree, nodes=nodes, thresholds=thresholds).without_unused_features(), self.summary
+        )
+        model.sources = self.sources
+        return model
+
+    def __repr__(self) -> str:
+        counts = self.summary["counts"]
+        return f"<TreeModel: {counts['leaves']:,} leaves from {counts['rows']:,} rows>"
+
+    def _write_tables(self, draft: Draft) -> dict[str, Any]:
+        from sparkmine.tree.saving import write
+
+        return write(self, draft)
+
+    @cached_property
+    def _shared(self) -> Shared[Tree]:
+        return Shared(self.spark, replace(self.tree), "tree's nodes")
+
+    @property
+    def _used_trends(self) -> dict[str, list[str]]:
+        used = {feature.name for feature in self.tree.features}
+        return {
+            name: months
+            for name, months in self.summary["options"]["trends"].items()
+            if used & {f"{name}_mean", f"{name}_slope"}
+        }
+
+    def _prepared(self, frame: DataFrame) -> tuple[DataFrame, list[Column]]:
+        if trends := self._used_trends:
+            frame = add_trends(frame, trends, self.summary["options"]["trend_weights"])
+        return frame, feature_columns(frame, self.tree.features)
+
+    def _scored(self, table: pa.Table | None) -> Scored:
+        classes, probabilities = self.tree.classes, self.tree.probabilities
+        if table is None:
+            return Scored(classes.names, probabilities, np.zeros(probabilities.shape))
+        labels = table["label"].combine_chunks().cast(classes.values.type)
+        new = labels.filter(places_in(labels, classes.values) < 0).unique().sort()
+        if len(new) > MOST_CLASSES:
+            raise InputError(f"The `label` has {len(new):,} values here that training did not have.")
+        names = classes.names + (Classes.of_values(self.spark, classes.label, new).names if len(new) else [])
+        weights = np.zeros((len(probabilities), len(names)))
+        weights[table["leaf"].to_numpy(), places_in(labels, pa.concat_arrays([classes.values, new]))] = table[
+            COUNT
+        ].to_numpy()
+        return Scored(names, np.pad(probabilities, ((0, 0), (0, len(new)))), weights)

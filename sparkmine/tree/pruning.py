@@ -1,0 +1,103 @@
+"""Cut a grown tree back, and choose from the data how far."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparkmine.engine.compiling import FloatArray, Int64Array
+from sparkmine.engine.sampling import Sample
+from sparkmine.tree.kernels.nodes import Nodes, cheapest_leaves, cut_back, route, router, smoothed, sum_upwards
+from sparkmine.tree.kernels.splitting import MISSING, Rule
+from sparkmine.tree.kernels.subtree import grow_subtree
+
+LEAF_COSTS = np.array([0, 0.5, 0.75, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16, 23, 32])
+"""In rows of Gini impurity. What noise can gain in a split hardly grows with the table, so a sample tells."""
+SMOOTHINGS = np.array([0.3, 1, 3, 10, 30])
+FOLDS = 5
+_FEW_DISTINCT_ROWS = 200
+_NEAR_BEST = 0.004
+_C45_CONFIDENCE = 0.25
+
+
+@dataclass(frozen=True)
+class Pruner:
+    """Judges each node by its own counts alone, so a subtree can be pruned where it is grown."""
+
+    method: str
+    leaf_cost: float
+    class_weights: FloatArray
+
+    def __call__(self, nodes: Nodes) -> Nodes:
+        counts = nodes.counts * self.class_weights
+        if self.method == "cost_complexity":
+            impurity, optimism = _gini_costs(nodes, counts)
+            return cut_back(nodes, impurity + self.leaf_cost, optimism)
+        if self.method == "pessimistic":
+            return cut_back(nodes, _pessimistic_errors(counts), np.zeros(len(counts)))
+        return nodes
+
+
+def reduce_errors(nodes: Nodes, predicted: Int64Array, held_out: FloatArray) -> Nodes:
+    """Keep only the splits that make fewer errors on held-out rows, given as class weights in each leaf."""
+    counts = sum_upwards(nodes.parent, held_out)
+    errors = counts.sum(axis=1) - counts[np.arange(len(counts)), predicted]
+    return cut_back(nodes, errors, np.zeros(len(errors)))
+
+
+def _gini_costs(nodes: Nodes, counts: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Give each node's Gini impurity times its weight, and what its split's free choices gain on noise."""
+    totals = counts.sum(axis=1)
+    impurity = totals - (counts**2).sum(axis=1) / totals
+    return impurity, nodes.choices * impurity / totals
+
+
+def _pessimistic_errors(counts: FloatArray) -> FloatArray:
+    """C4.5's estimate: the upper confidence limit of the error rate, times the weight."""
+    from scipy.special import betaincinv
+
+    totals, right = counts.sum(axis=1), counts.max(axis=1)
+    return totals * betaincinv(totals - right + 1, right, 1 - _C45_CONFIDENCE)
+
+
+def cross_validate(sample: Sample, rule: Rule, smoothing: float | None) -> tuple[float, float]:
+    """Choose the leaf cost and the smoothing with the least squared error of probabilities on unseen rows."""
+    smoothings = SMOOTHINGS if smoothing is None else np.array([smoothing])
+    weights, row = np.rint(sample.weights).astype(np.int64), np.arange(len(sample.keys))
+
+    def held_out(fold: int) -> Int64Array:
+        if len(row) >= _FEW_DISTINCT_ROWS:
+            # Copies stay together, or a weighted row would be tested on itself.
+            return weights * (row % FOLDS == fold)
+        unit = max(1, round(1 / rule.row_weight))
+        ends = np.cumsum(weights // unit)
+        return unit * np.diff((ends + FOLDS - 1 - fold) // FOLDS, prepend=0)
+
+    def losses(fold: int) -> FloatArray:
+        return _losses(sample.rows, weights - held_out(fold), held_out(fold), rule, smoothings)
+
+    with ThreadPoolExecutor(2) as threads:
+        loss = sum(threads.map(losses, range(FOLDS if sample.is_whole else 2)), np.zeros(1))
+    # Of the trees that are about as good as the best, the smallest.
+    cost = np.flatnonzero(loss.min(axis=1) <= loss.min() * (1 + _NEAR_BEST) + 1e-9)[-1]
+    if loss.min(axis=1)[0] <= loss.min() + 1e-9 and not sample.is_whole:
+        cost = 0
+    return float(LEAF_COSTS[cost]), float(smoothings[loss[cost].argmin()])
+
+
+def _losses(rows: np.ndarray, train: Int64Array, test: Int64Array, rule: Rule, smoothings: FloatArray) -> FloatArray:
+    loss = np.zeros((len(LEAF_COSTS), len(smoothings)))
+    if not train.any():
+        return loss
+    nodes = grow_subtree(rows[train > 0], train[train > 0], rule)
+    rows, unseen = rows[test > 0], np.zeros(nodes.counts.shape)
+    np.add.at(unseen, (route(rows, router(nodes), float(MISSING)), rows[:, -1]), test[test > 0])
+    unseen = sum_upwards(nodes.parent, unseen) * rule.class_weights * rule.row_weight
+    counts, totals = nodes.counts * rule.class_weights, unseen.sum(axis=1)
+    impurity, optimism = _gini_costs(nodes, counts)
+    leaves = np.array([cheapest_leaves(nodes.parent, impurity + cost, optimism)[1] for cost in LEAF_COSTS])
+    for place, strength in enumerate(smoothings):
+        shares = smoothed(nodes.parent, counts, strength)
+        errors = totals * (1 + (shares**2).sum(axis=1)) - 2 * (shares * unseen).sum(axis=1)
+        loss[:, place] = (leaves * errors).sum(axis=1)
+    return loss

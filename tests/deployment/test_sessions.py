@@ -1,0 +1,72 @@
+"""Spark Connect, and long-lived sessions."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import sparkmine as sm
+from sparkmine.engine import worker
+from tests.deployment.algorithms import source
+from tests.engine.test_blocks import settled
+
+THROUGH_CONNECT = """
+import json
+from pyspark.sql import SparkSession
+import sparkmine as sm
+from tests.deployment.algorithms import ALGORITHMS, source
+
+settings = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.ui.enabled": "false"}
+settings["spark.sql.shuffle.partitions"] = "4"
+spark = SparkSession.builder.remote("local[2]").config(map=settings).getOrCreate()
+answers = {name: run(source(spark)) for name, run in ALGORITHMS.items()}
+try:
+    sm.KMeans(k=2).fit(source(spark)).save("out/never")
+except sm.InputError as error:
+    print(json.dumps([answers, str(error)]))
+"""
+
+
+@pytest.mark.slow
+def test_spark_connect_gives_the_local_answers(launch, local_answers):
+    done = launch(sys.executable, "-c", THROUGH_CONNECT)
+    assert done.returncode == 0, done.stderr[-3000:]
+    answers, refusal = json.loads(done.stdout.splitlines()[-1])
+    assert answers == local_answers
+    assert "Spark Connect cannot" in refusal
+
+
+@pytest.mark.slow
+def test_fifty_fits_leave_nothing_behind(spark):
+    def python_files():
+        return set(Path(spark.sparkContext._temp_dir).rglob("*"))
+
+    before, settings, files = settled(spark, 0), spark.conf.getAll, python_files()
+    rows = source(spark).selectExpr("array(x, y + 1000, hash(x, y) % 2000) as items", "x", "y", "label")
+    miners = [
+        sm.FPGrowth(min_count=9),
+        sm.Apriori(min_count=9),
+        sm.DecisionTree(features="x", alpha=0.1),
+        sm.KMeans(initial_centers=[[0, 0]]),
+    ]
+    for fit in range(50):
+        model = miners[fit % 4].fit(rows)
+        if fit % 3:
+            model.close()
+        del model
+    assert settled(spark, before) <= before
+    # Spark deletes a broadcast's file once the JVM has collected every plan that refers to it.
+    for _ in range(30):
+        if python_files() - files:
+            spark._jvm.System.gc()
+            time.sleep(0.5)
+    assert (spark.conf.getAll, python_files() - files) == (settings, set())
+    assert spark.sparkContext.getLocalProperty("spark.jobGroup.id") is None
+
+
+def test_workers_with_another_version_are_named(spark, monkeypatch):
+    monkeypatch.setattr(worker, "code_digest", lambda: "another")
+    with pytest.raises(sm.InputError, match=r"another version .* scripts/package"):
+        sm.FPGrowth().fit(source(spark))
