@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, PySparkException
 
 from sparkmine.cli.session import start_spark
 from sparkmine.engine.progress import log, step
@@ -87,8 +87,7 @@ class Job:
         try:
             return replace(source, frame=source.frame.where(self.options.where))
         except AnalysisException as error:
-            cause = str(error).strip().splitlines()[0].partition(" SQLSTATE")[0]
-            raise OptionError(f"`where` is not a condition on this input: {cause}") from None
+            raise _bad_condition(error) from None
 
     def record(self, summary: dict[str, Any], source: Source, rows: int, **shape: Any) -> None:
         """Add the input and the job's own times to a result's summary, and hold it to `min_rows`."""
@@ -104,8 +103,14 @@ class Job:
     @contextmanager
     def publishing(self, source: Source) -> Iterator[Draft]:
         destination = self._destination(source.paths)
-        with destination.draft() as draft:
-            yield draft
+        try:
+            with destination.draft() as draft:
+                yield draft
+        except PySparkException as error:
+            # A condition can pass analysis and still fail on a row, as "store > 0" does on text.
+            if self.options.where and error.getCondition() in ("CAST_INVALID_INPUT", "DIVIDE_BY_ZERO"):
+                raise _bad_condition(error) from None
+            raise
         if self._catalog:
             self._catalog.point_at(str(destination.folder))
 
@@ -117,6 +122,11 @@ class Job:
         return Destination(
             self.spark, self.options.output, self._kind, overwrite=self.options.overwrite, sources=sources
         )
+
+
+def _bad_condition(error: PySparkException) -> OptionError:
+    cause = str(error).strip().splitlines()[0].partition(" SQLSTATE")[0]
+    return OptionError(f"`where` is not a condition on this input: {cause}")
 
 
 def gate(option: str, least: float | None, found: float | None, what: str) -> None:

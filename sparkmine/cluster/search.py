@@ -141,21 +141,31 @@ class Search:
                 yield swapped([(int(cheapest[cheapest != split][drop_rank]), split)])
 
     def _splits(self, state: State) -> tuple[FloatArray, FloatArray]:
-        """Halve each cluster across its principal axis. Give the halves' means, and the SSE that this saves."""
+        """Give each cluster's better split, as the means of its two parts and the SSE that it saves.
+
+        One is across its principal axis. The other cuts off its farthest points, however few they are.
+        """
         points, means, (cluster, square, _) = self.points, state.sums.means, state.found
-        farthest, order = np.zeros(self.k, np.int64), np.argsort(square * self.weights, kind="stable")
-        farthest[cluster[order]] = order
+        twice = np.repeat(means, 2, axis=0)
+
+        def parts(beyond: np.ndarray) -> tuple[FloatArray, FloatArray]:
+            sums = Sums(
+                twice, cluster_sums(points, self.weights, twice, (2 * cluster + beyond).astype(np.int32), square)
+            )
+            gains = sums.sizes * ((sums.means - twice) ** 2).sum(axis=1)
+            return sums.means.reshape(self.k, 2, -1), gains.reshape(self.k, 2).sum(axis=1)
+
+        greatest, farthest = np.zeros(self.k), np.zeros(self.k, np.int64)
+        np.maximum.at(greatest, cluster, square)
+        at_edge = np.flatnonzero(square == greatest[cluster])
+        farthest[cluster[at_edge]] = at_edge
         axes = points[farthest] - means
+        places = project(points, means, cluster, axes)
+        outer, outer_gains = parts(2 * places > (axes**2).sum(axis=1)[cluster])
         for _ in range(3):
-            axes /= np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-300)
-            axes = cluster_sums(points, self.weights * project(points, means, cluster, axes), means, cluster, square)[
-                :, 3:
-            ].copy()
-        side, twice = (
-            (2 * cluster + (project(points, means, cluster, axes) > 0)).astype(np.int32),
-            np.repeat(means, 2, axis=0),
-        )
-        halves = Sums(twice, cluster_sums(points, self.weights, twice, side, square))
-        gains = halves.sizes * ((halves.means - twice) ** 2).sum(axis=1)
+            axes = cluster_sums(points, self.weights * places, means, cluster, square)[:, 3:].copy()
+            axes /= np.abs(axes).max(axis=1, keepdims=True).clip(1e-300)
+            places = project(points, means, cluster, axes)
+        halves, gains = parts(places > 0)
         self.iterations_left -= 2
-        return halves.means.reshape(self.k, 2, -1), gains.reshape(self.k, 2).sum(axis=1)
+        return np.where((outer_gains > gains)[:, None, None], outer, halves), np.maximum(outer_gains, gains)

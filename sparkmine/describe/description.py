@@ -39,7 +39,7 @@ class Description(Result):
 
     @cached_property
     def columns(self) -> DataFrame:
-        """For each column: its type, missing share, distinct values, mean, quartiles, commonest values and histogram."""
+        """Each column's type, missing share, distinct values, mean, quartiles, commonest values and histogram."""
         return self._frame("columns")
 
     @cached_property

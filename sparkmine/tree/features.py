@@ -73,7 +73,7 @@ def choose_features(frame: DataFrame, options: TreeOptions, added: list[str]) ->
         kind = kind_of(frame.schema[find_column(frame, name, "features")].dataType)
         if kind is None or (name in coded and kind.startswith("timestamp")):
             raise InputError(
-                f"A tree cannot use the column {name!r}, which is {frame.schema[name].dataType.simpleString()}, that way. "
+                f"A tree cannot split {name!r}, which is {frame.schema[name].dataType.simpleString()}, that way. "
                 "Name it in `exclude`."
             )
         features.append(Feature(name, kind, kind in ("text", "boolean") or name in coded))

@@ -13,7 +13,7 @@ from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array
 from sparkmine.tree.binning import Binning, Bins
 from sparkmine.tree.features import Feature
 from sparkmine.tree.kernels.nodes import LEAF, Nodes, Router, route, router, smoothed
-from sparkmine.tree.kernels.splitting import MISSING, RARE
+from sparkmine.tree.kernels.splitting import FEW_CATEGORIES, MISSING, RARE
 from sparkmine.tree.raw import Coded
 
 
@@ -108,6 +108,11 @@ class Tree:
         for node, parent in enumerate(self.nodes.parent[1:].tolist(), 1):
             children[parent].append(node)
         return children
+
+    @cached_property
+    def few_categories(self) -> list[frozenset[str]]:
+        """All the categories of each feature that has few, so that "not yes" can be worded as "no"."""
+        return [frozenset(each.to_pylist() if each and len(each) < FEW_CATEGORIES else ()) for each in self.categories]
 
     @cached_property
     def listed(self) -> dict[int, list[str | None]]:

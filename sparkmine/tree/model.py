@@ -137,7 +137,8 @@ class TreeModel(Result):
         found = frame.schema[find_column(frame, classes.label.name, "label")].dataType
         if kind_of(found) != kind_of(classes.label.dataType):
             raise InputError(
-                f"The `label` was {classes.label.dataType.simpleString()} in training, but here it is {found.simpleString()}."
+                f"The `label` was {classes.label.dataType.simpleString()} in training, "
+                f"but here it is {found.simpleString()}."
             )
         prepared, inputs = self._prepared(frame)
         selected = prepared.select(*inputs, *target_columns(prepared, classes.label.name, weight))

@@ -13,10 +13,12 @@ from sparkmine.tree.kernels.subtree import grow_subtree
 
 LEAF_COSTS = np.array([0, 0.5, 0.75, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16, 23, 32])
 """In rows of Gini impurity. What noise can gain in a split hardly grows with the table, so a sample tells."""
-SMOOTHINGS = np.array([0.3, 1, 3, 10, 30])
+SMOOTHINGS = np.array([0.3, 1, 3, 10, 25, 50])
 FOLDS = 5
 _FEW_DISTINCT_ROWS = 200
-_NEAR_BEST = 0.004
+_REPEATED_CELLS = 600_000
+_NEAR_BEST = 0.001
+_LOG_LOSS_SHARE, _LEAST_PROBABILITY = 0.5, 0.01
 _C45_CONFIDENCE = 0.25
 
 
@@ -61,14 +63,15 @@ def _pessimistic_errors(counts: FloatArray) -> FloatArray:
 
 
 def cross_validate(sample: Sample, rule: Rule, smoothing: float | None) -> tuple[float, float]:
-    """Choose the leaf cost and the smoothing with the least squared error of probabilities on unseen rows."""
+    """Choose the leaf cost and the smoothing whose probabilities do best on unseen rows."""
     smoothings = SMOOTHINGS if smoothing is None else np.array([smoothing])
     weights, row = np.rint(sample.weights).astype(np.int64), np.arange(len(sample.keys))
 
     def held_out(fold: int) -> Int64Array:
         if len(row) >= _FEW_DISTINCT_ROWS:
             # Copies stay together, or a weighted row would be tested on itself.
-            return weights * (row % FOLDS == fold)
+            turn = row if fold < FOLDS else sample.keys >> np.uint64(4 * (fold // FOLDS))
+            return weights * (turn % FOLDS == fold % FOLDS)
         unit = max(1, round(1 / rule.row_weight))
         ends = np.cumsum(weights // unit)
         return unit * np.diff((ends + FOLDS - 1 - fold) // FOLDS, prepend=0)
@@ -76,11 +79,16 @@ def cross_validate(sample: Sample, rule: Rule, smoothing: float | None) -> tuple
     def losses(fold: int) -> FloatArray:
         return _losses(sample.rows, weights - held_out(fold), held_out(fold), rule, smoothings)
 
+    rounds = FOLDS if sample.is_whole else 2
+    if sample.is_whole and len(row) >= _FEW_DISTINCT_ROWS:
+        # One cross-validation of a small table is noisy, and more are cheap.
+        rounds *= int(np.clip(_REPEATED_CELLS // sample.rows.size, 1, 4))
     with ThreadPoolExecutor(2) as threads:
-        loss = sum(threads.map(losses, range(FOLDS if sample.is_whole else 2)), np.zeros(1))
+        loss = sum(threads.map(losses, range(rounds)), np.zeros(1))
     # Of the trees that are about as good as the best, the smallest.
-    cost = np.flatnonzero(loss.min(axis=1) <= loss.min() * (1 + _NEAR_BEST) + 1e-9)[-1]
-    if loss.min(axis=1)[0] <= loss.min() + 1e-9 and not sample.is_whole:
+    cost = np.flatnonzero(loss.min(axis=1) <= loss.min() + abs(loss.min()) * _NEAR_BEST + 1e-9)[-1]
+    if not sample.is_whole and loss[0].min() <= loss.min() + 1e-9:
+        # The sample shows no noise, and all the rows may hold finer patterns than it does.
         cost = 0
     return float(LEAF_COSTS[cost]), float(smoothings[loss[cost].argmin()])
 
@@ -98,6 +106,10 @@ def _losses(rows: np.ndarray, train: Int64Array, test: Int64Array, rule: Rule, s
     leaves = np.array([cheapest_leaves(nodes.parent, impurity + cost, optimism)[1] for cost in LEAF_COSTS])
     for place, strength in enumerate(smoothings):
         shares = smoothed(nodes.parent, counts, strength)
-        errors = totals * (1 + (shares**2).sum(axis=1)) - 2 * (shares * unseen).sum(axis=1)
+        squared = totals * (1 + (shares**2).sum(axis=1)) - 2 * (shares * unseen).sum(axis=1)
+        # Squared error alone hardly cares how the rows of a rare class are ranked.
+        errors = squared - _LOG_LOSS_SHARE * (
+            unseen * np.log(shares * (1 - _LEAST_PROBABILITY) + _LEAST_PROBABILITY)
+        ).sum(axis=1)
         loss[:, place] = (leaves * errors).sum(axis=1)
     return loss

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import types as T
 
 from sparkmine.engine.keys import places_in
@@ -23,6 +24,16 @@ def write(model: TreeModel, draft: Draft) -> dict[str, Any]:
     with step(model.spark, "writing the result", model.summary["seconds"]):
         draft.write_table("nodes", model.nodes.coalesce(1))
         draft.write_table("rules", model.rules.coalesce(1))
+        pairs = [
+            (f.name, value)
+            for f, known in zip(tree.features, tree.categories, strict=True)
+            if known
+            for value in known.to_pylist()
+        ]
+        table = pa.table(
+            {name: pa.array([pair[n] for pair in pairs], pa.string()) for n, name in enumerate(("feature", "category"))}
+        )
+        draft.write_table("categories", model.spark.createDataFrame(table).coalesce(1))
         table = pa.table({"value": classes.values, "name": classes.names})
         schema = T.StructType().add("value", classes.label.dataType).add("name", T.StringType())
         draft.write_table("classes", model.spark.createDataFrame(table, schema).coalesce(1))
@@ -52,10 +63,12 @@ def read(result: SavedResult) -> TreeModel:
     feature = places_in(table["feature"], pa.array([each.name for each in features], pa.string()))
     lists = table["categories"].chunk(0)
     node, texts = lists.value_parent_indices().to_numpy(), lists.flatten()
-    listed, categories = np.column_stack([node, np.full(len(node), MISSING)]), []
+    listed = np.column_stack([node, np.full(len(node), MISSING)])
+    named = result.table("categories").toArrow().sort_by("category")
+    categories = []
     for number, each in enumerate(features):
         own = (feature[parent[node]] == number) & np.asarray(texts.is_valid(), np.bool_)
-        known = texts.filter(own).unique().sort()
+        known = named["category"].filter(pc.equal(named["feature"], each.name)).combine_chunks()
         listed[own, 1] = places_in(texts.filter(own), known) + RARE + 1
         categories.append(known if each.categorical else None)
     counts = table["counts"].chunk(0).flatten().to_numpy().reshape(n, -1).copy()

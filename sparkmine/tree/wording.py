@@ -48,6 +48,9 @@ def narrowed(tree: Tree, node: int, before: Condition) -> Condition:
 
 def worded(tree: Tree, number: int, condition: Condition) -> str:
     feature = tree.features[number]
+    known = tree.few_categories[number]
+    if condition.among is None and 0 < len(known - condition.outside) <= len(condition.outside):
+        condition = replace(condition, among=known - condition.outside)
     text = _categories(feature.name, condition) if feature.categorical else _range(feature, condition)
     if text is None:
         return f"{feature.name} is missing"

@@ -25,7 +25,7 @@ def itemsets_in(spark, folder):
         ("id,crème,NA,007x\n1,1,1,0\n2,1,1,1\n3,0,,1\n", []),
         (
             "when,crème,NA,007x,note\nmon,yes,YES,no,a\ntue,y,TRUE,1,b\nwed,,no,x,c\n",
-            ["--item-columns", "crème", "na", "007x"],
+            ["--header", "--item-columns", "crème", "na", "007x"],
         ),
         ('order,Items\n1,"crème, NA"\n2,"crème,NA,007"\n3,007\n', []),
         ("order,cart\n1,\"['crème', 'NA']\"\n2,\"['crème', 'NA', '007']\"\n3,['007']\n", ["--items", "cart"]),

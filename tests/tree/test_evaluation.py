@@ -11,7 +11,10 @@ from tests.tree.cases import frame_of, random_rows
 @pytest.mark.parametrize("classes", ["ab", "abc"])
 def test_measures_equal_scikit_learns(spark, classes):
     rows = random_rows(2, 900, classes)
-    model, test = sm.DecisionTree(max_depth=4).fit(frame_of(spark, rows[:600])), frame_of(spark, rows[600:])
+    model, test = (
+        sm.DecisionTree(max_depth=4, pruning="none").fit(frame_of(spark, rows[:600])),
+        frame_of(spark, rows[600:]),
+    )
     found, scored = model.evaluate(test, beta=2), model.transform(test).collect()
     truth, predicted = [row.label for row in scored], [row.prediction for row in scored]
     scores = np.array([[row.probabilities[name] for name in classes] for row in scored])

@@ -13,7 +13,7 @@ import sparkmine as sm
 from tests.naive import tree as naive
 from tests.tree.cases import CATEGORICAL, frame_of, random_rows, shape_of
 
-ROWS = random_rows(1, 600)
+ROWS = random_rows(2, 600)
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "gain_ratio", "chi2"])
@@ -47,15 +47,15 @@ def test_a_row_of_weight_three_equals_three_rows(spark):
 
 @pytest.mark.parametrize("options", [{}, {"alpha": 0.004}, {"class_weight": "balanced"}])
 def test_numbers_split_as_in_scikit_learn(spark, options):
-    x, y = make_classification(800, 5, n_informative=3, n_classes=3, random_state=0)
+    x, y = make_classification(3000, 5, flip_y=0.2, n_informative=3, n_classes=3, random_state=0)
     x = (x * 16).round() / 16
     theirs = DecisionTreeClassifier(
-        max_depth=4, min_samples_leaf=10, ccp_alpha=options.get("alpha", 0), class_weight=options.get("class_weight")
+        max_depth=4, min_samples_leaf=40, ccp_alpha=options.get("alpha", 0), class_weight=options.get("class_weight")
     ).fit(x, y)
     frame = spark.createDataFrame(
         [(*row.tolist(), int(label)) for row, label in zip(x, y, strict=True)], [*"abcde", "label"]
     )
-    model = sm.DecisionTree(max_depth=4, min_leaf=10, smoothing=0, **{"alpha": 0, **options}).fit(frame)
+    model = sm.DecisionTree(max_depth=4, min_leaf=40, smoothing=0, **{"alpha": 0, **options}).fit(frame)
     found = np.array([[row.probabilities[name] for name in "012"] for row in model.transform(frame).collect()])
     assert found == pytest.approx(theirs.predict_proba(x))
     assert sorted(row.threshold for row in model.nodes.collect() if row.feature) == sorted(

@@ -12,7 +12,7 @@ MISSING, RARE = 0, 1
 """The bin of nulls, and in a categorical column the bin of values seen once or never."""
 FEW_CATEGORIES = 32
 EVERY_SUBSET = 8
-SMALL_CATEGORY = 20
+SMALL_CATEGORY = 10
 _LOG_MERGE_LEVEL = math.log(0.05)
 
 
@@ -173,7 +173,8 @@ def split_in_two(avc: Avc, n: int, rule: Rule, tie: float, optimism: float) -> i
         cost, cut = best_prefix(
             groups, order, n_groups - 1, np.bool_(False), sides, node, rule.criterion, rule.min_leaf
         )
-        free = n_groups - 2 if many else 0
+        # A category is chosen for being extreme, so it counts twice.
+        free = 2 * min(cut, n_groups - 2 - cut) if many else 0
         if cost + free * optimism < best - tie:
             best, choices = cost + free * optimism, free
             for place in range(n_groups):
