@@ -1,7 +1,7 @@
 """Users' column names: finding them, quoting them and adding ours beside them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -22,6 +22,12 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def select_numbered(frame: DataFrame, numbered: Sequence[Column | str], *named: Column) -> DataFrame:
+    """Select columns as f0, f1 and so on, and then the named ones. A quoted name costs far less than a Column."""
+    selected = frame.select(*numbered, *named)
+    return selected.toDF(*(f"f{number}" for number in range(len(numbered))), *selected.columns[len(numbered) :])
+
+
 def is_named_like_an_id(name: str) -> bool:
     return bool(_ID_NAME.search(name.strip()))
 
@@ -29,9 +35,9 @@ def is_named_like_an_id(name: str) -> bool:
 def find_column(frame: DataFrame, wanted: str, option: str) -> str:
     """Return the frame's own spelling of a name, which may differ in letter case or outer spaces."""
     names = frame.columns
-    matches = [name for name in names if name == wanted] or [
-        name for name in names if name.strip().casefold() == wanted.strip().casefold()
-    ]
+    if names.count(wanted) == 1:
+        return wanted
+    matches = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
     if len(matches) == 1:
         return matches[0]
     if matches:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -137,20 +136,21 @@ class SearchPlanner:
 
     def _items_from(self, thresholds: Int64Array) -> pa.Table:
         """Fetch, in order, the items that are frequent, or common enough to be among the popular ones."""
-        lowest = np.minimum(thresholds, self.census.baskets // 1000)
-        shared = Shared(self.census.blocks.spark, (self._segment_index, lowest), "segments")
-        exclude: Sequence[str | int] = self.options.exclude
+        spark, exclude, n_segments = self.census.blocks.spark, self.options.exclude, len(thresholds)
 
-        def frequent(table: pa.Table) -> pa.Table:
-            segment_index, lowest = shared.value
-            common = table[COUNT].to_numpy() >= lowest[segment_index.find(table)]
-            return table.filter(common & ~is_named(table[ITEM], exclude))
+        def reaching(shared: Shared[tuple[KeyIndex, Int64Array]], table: pa.Table) -> tuple[Int64Array, BoolArray]:
+            segment = shared.value[0].find(table)
+            return segment, (table[COUNT].to_numpy() >= shared.value[1][segment]) & ~is_named(table[ITEM], exclude)
 
-        if sum(self.census.ask(lambda table: frequent(table).num_rows)) > MOST_FREQUENT_ITEMS:
+        frequent = Shared(spark, (self._segment_index, thresholds), "segments")
+        found = sum(self.census.ask(lambda table: np.bincount(*reaching(frequent, table), n_segments)), np.zeros(1))
+        if found.sum() > MOST_FREQUENT_ITEMS:
             raise LimitError(
                 f"More than {MOST_FREQUENT_ITEMS:,} items are frequent. Raise `min_support` or `min_count`."
             )
-        return pa.concat_tables(self.census.ask(frequent)).sort_by(ITEM)
+        lowest = np.where(found < POPULAR_ITEMS, np.minimum(thresholds, self.census.baskets // 1000), thresholds)
+        common = Shared(spark, (self._segment_index, lowest), "segments")
+        return pa.concat_tables(self.census.ask(lambda table: table.filter(reaching(common, table)[1]))).sort_by(ITEM)
 
     def _encoded(self, vocabulary: Shared[Vocabulary], kept_codes: np.ndarray) -> Blocks[Rows]:
         kept = Shared(self.census.blocks.spark, np.append(kept_codes, np.int32(-1)), "frequent items")

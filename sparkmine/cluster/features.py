@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkmine.cluster.options import KMeansOptions
-from sparkmine.columns import column, find_column, is_named_like_an_id
+from sparkmine.columns import column, find_column, is_named_like_an_id, quoted
 from sparkmine.errors import InputError
 
 _SCALARS = T.NumericType | T.BooleanType | T.DateType | T.TimestampType | T.TimestampNTZType | T.NullType
@@ -35,20 +35,20 @@ def choose_features(frame: DataFrame, options: KMeansOptions) -> tuple[list[str]
     return names, ids
 
 
-def feature_columns(frame: DataFrame, names: Sequence[str]) -> list[Column]:
-    selected = []
-    for number, wanted in enumerate(names):
+def feature_columns(frame: DataFrame, names: Sequence[str]) -> list[Column | str]:
+    selected: list[Column | str] = []
+    for wanted in names:
         field = frame.schema[find_column(frame, wanted, "features")]
-        values = column(field.name)
+        values: Column | str = quoted(field.name)
         if _is_vector(field.dataType):
             from pyspark.ml.functions import vector_to_array
 
-            values = F.when(values.isNotNull(), vector_to_array(values))
+            values = F.when(column(field.name).isNotNull(), vector_to_array(column(field.name)))
         elif not isinstance(field.dataType, _SCALARS) and not _is_list(field.dataType):
             raise InputError(
                 f"k-means needs numbers, but the column {field.name!r} is {field.dataType.simpleString()}. (`features`)"
             )
-        selected.append(values.alias(f"f{number}"))
+        selected.append(values)
     return selected
 
 

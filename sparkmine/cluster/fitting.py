@@ -21,7 +21,7 @@ from sparkmine.cluster.points import Points, Space, batch_of_points, point_block
 from sparkmine.cluster.search import WORK, best_centers
 from sparkmine.cluster.sums import Sums
 from sparkmine.cluster.survey import Survey, take_survey
-from sparkmine.columns import weight_column
+from sparkmine.columns import select_numbered, weight_column
 from sparkmine.engine.batches import WEIGHT
 from sparkmine.engine.blocks import Blocks, session_of
 from sparkmine.engine.compiling import FloatArray
@@ -103,7 +103,7 @@ def _read(
 def _blocks(data: DataFrame | RDD[Any], names: list[str], options: KMeansOptions) -> Blocks[Points]:
     if isinstance(data, DataFrame):
         weight = [weight_column(data, options.weight).alias(WEIGHT)] if options.weight else []
-        batches = Blocks.of_frame(data.select(*feature_columns(data, names), *weight))
+        batches = Blocks.of_frame(select_numbered(data, feature_columns(data, names), *weight))
     else:
         batches = Blocks.of_rdd(data, batch_of_points)
     fills = options.fill is not None

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sparkmine.cluster.kernels.layout import side_by_side
 from sparkmine.engine.batches import WEIGHT, as_floats, full_batches, weights_of
 from sparkmine.engine.compiling import BoolArray, FloatArray
 from sparkmine.errors import InputError, LimitError
@@ -57,7 +58,7 @@ def matrix_of(
             parts.append(as_floats(values)[:, None])
         if widths and parts[-1].shape[1] != widths[number]:
             raise ragged(name, widths[number], parts[-1].shape[1])
-    rows = _side_by_side(parts)
+    rows = side_by_side(parts)
     with np.errstate(all="ignore"):
         clean = np.isfinite(rows.sum())
     if not clean and fills:
@@ -110,13 +111,4 @@ def _list_matrix(lists: pa.Array, name: str, expected: int | None) -> FloatArray
     if lists.null_count:
         rows, present = np.zeros((len(lists), high)), rows
         rows[np.asarray(lists.is_valid(), np.bool_)] = present
-    return rows
-
-
-def _side_by_side(parts: list[FloatArray]) -> FloatArray:
-    rows = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)))
-    # A few rows at a time, so that the strided writes stay in the cache.
-    step = max(1024, (1 << 15) // max(1, rows.shape[1]))
-    for start in range(0, len(rows), step):
-        np.concatenate([part[start : start + step] for part in parts], axis=1, out=rows[start : start + step])
     return rows

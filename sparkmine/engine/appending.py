@@ -13,7 +13,10 @@ from sparkmine.engine.worker import task
 
 
 def append_columns(
-    frame: DataFrame, inputs: list[Column], compute: Callable[[pa.RecordBatch], Sequence[Any]], added: StructType
+    frame: DataFrame,
+    inputs: Sequence[Column | str],
+    compute: Callable[[pa.RecordBatch], Sequence[Any]],
+    added: StructType,
 ) -> DataFrame:
     """Keep every row and column, and add the columns that `compute` makes of each batch of the inputs."""
     kept, input_names = len(frame.columns), frame.select(*inputs).columns

@@ -25,7 +25,8 @@ _LEAST_GAIN = 1e-12
 
 class _TreeParams(_DecisionTreeClassifierParams, _ProbabilisticClassifierParams):
     def _values(self, dataset: DataFrame) -> Column:
-        return feature_columns(dataset, [self.getFeaturesCol()])[0].alias(_VALUES)
+        [values] = feature_columns(dataset, [self.getFeaturesCol()])
+        return (F.col(values) if isinstance(values, str) else values).alias(_VALUES)
 
 
 def _name(index: int) -> str:

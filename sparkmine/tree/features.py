@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.columns import column, find_column, weight_column
+from sparkmine.columns import column, find_column, quoted, weight_column
 from sparkmine.engine.batches import WEIGHT
 from sparkmine.errors import InputError, LimitError, OptionError
 from sparkmine.tree.options import TreeOptions
@@ -29,7 +29,7 @@ class Feature:
     kind: str
     categorical: bool
 
-    def select(self, frame: DataFrame) -> Column:
+    def select(self, frame: DataFrame) -> Column | str:
         try:
             name = find_column(frame, self.name, "features")
         except InputError as error:
@@ -43,7 +43,7 @@ class Feature:
             raise InputError(
                 f"The column {name!r} held {self.kind} values in training, but here it is {found.simpleString()}."
             )
-        return column(name).cast("double") if isinstance(found, T.DecimalType) else column(name)
+        return column(name).cast("double") if isinstance(found, T.DecimalType) else quoted(name)
 
 
 def kind_of(kind: T.DataType) -> str | None:
@@ -80,8 +80,8 @@ def choose_features(frame: DataFrame, options: TreeOptions, added: list[str]) ->
     return features
 
 
-def feature_columns(frame: DataFrame, features: list[Feature]) -> list[Column]:
-    return [feature.select(frame).alias(f"f{number}") for number, feature in enumerate(features)]
+def feature_columns(frame: DataFrame, features: list[Feature]) -> list[Column | str]:
+    return [feature.select(frame) for feature in features]
 
 
 def target_columns(frame: DataFrame, label: str, weight: str | None) -> list[Column]:

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.columns import find_column
+from sparkmine.columns import find_column, select_numbered
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.compiling import FloatArray
 from sparkmine.engine.folds import DRAW, TURN, with_turns
@@ -63,8 +63,8 @@ def _fit(frame: DataFrame, label: T.StructField, options: TreeOptions) -> TreeMo
             given, frame = frame.columns, add_trends(frame, options.trends, options.trend_weights)
             features = choose_features(frame, options, frame.columns[len(given) :])
             categorical = [feature.categorical for feature in features]
-            selected = frame.select(
-                *feature_columns(frame, features), *target_columns(frame, label.name, options.weight)
+            selected = select_numbered(
+                frame, feature_columns(frame, features), *target_columns(frame, label.name, options.weight)
             )
             raw = (
                 Blocks.of_frame(selected)

@@ -13,7 +13,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.columns import column, find_column, refuse_taken_names
+from sparkmine.columns import column, find_column, refuse_taken_names, select_numbered
 from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.failures import plain_errors
@@ -141,7 +141,7 @@ class TreeModel(Result):
                 f"but here it is {found.simpleString()}."
             )
         prepared, inputs = self._prepared(frame)
-        selected = prepared.select(*inputs, *target_columns(prepared, classes.label.name, weight))
+        selected = select_numbered(prepared, inputs, *target_columns(prepared, classes.label.name, weight))
         selected = selected.withColumn("label", F.col("label").cast(classes.label.dataType))
         categorical = [feature.categorical for feature in self.tree.features]
 
@@ -196,7 +196,7 @@ class TreeModel(Result):
             if used & {f"{name}_mean", f"{name}_slope"}
         }
 
-    def _prepared(self, frame: DataFrame) -> tuple[DataFrame, list[Column]]:
+    def _prepared(self, frame: DataFrame) -> tuple[DataFrame, list[Column | str]]:
         if trends := self._used_trends:
             frame = add_trends(frame, trends, self.summary["options"]["trend_weights"])
         return frame, feature_columns(frame, self.tree.features)
