@@ -15,7 +15,7 @@ from benchmarks.runner import SMALL_CLUSTER, Runner, Timing, Work, spark
 
 HEADER = "| Work | sparkmine | Against | Its time | Ratio | Target | Met | Answers |\n|---|---|---|---|---|---|---|---|"
 _SHORTEST_LIMIT = 15.0
-_ENOUGH_SECONDS = 12.0
+_ENOUGH_SECONDS = 8.0
 
 
 class MissingDataError(Exception):

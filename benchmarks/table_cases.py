@@ -1,4 +1,4 @@
-"""The tree and k-means benchmarks. Each public function is a case."""
+"""The benchmarks of the tree, k-means and reading. Each public function is a case."""
 
 from dataclasses import replace
 from functools import partial
@@ -144,3 +144,12 @@ def twenty_million(bench: Bench) -> None:
         partial(work.fit, sm.KMeans(k=100), _blobs(bench, rows, 32, 100, SEPARATED)) for rows in (2_000_000, 20_000_000)
     )
     bench.tenfold("k-means, 20M x 32, k = 100", small, large)
+
+
+def reading(bench: Bench) -> None:
+    path = str(bench.folder / "inputs" / "sales-csv")
+    bench.ours.call(partial(work.write_sales, path, 5_000_000))
+    opening = bench.run(partial(work.open_sales, path), runs=1)
+    theirs = bench.run(partial(work.scan_sales, path), "Spark's reader, given the schema", runs=2)
+    ours = bench.run(partial(work.scan_sales, None), runs=2)
+    bench.within("Reading a CSV of 5M rows", ours, theirs, 1.5, f"after {opening.seconds:.1f} s to check and type it")

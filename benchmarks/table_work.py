@@ -12,6 +12,7 @@ from pyspark.ml.feature import StringIndexer, VectorAssembler
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+import sparkmine as sm
 from benchmarks.runner import spark
 from sparkmine.engine.direct import SETTING
 
@@ -145,3 +146,25 @@ def faiss_kmeans(path: str, k: int, output: Path) -> float:
     model = faiss.Kmeans(points.shape[1], k)
     model.train(points)
     return float(model.index.search(points, 1)[0].sum(dtype=np.float64))
+
+
+def write_sales(path: str, rows: int) -> None:
+    columns = (
+        "id div 9 as receipt",
+        "concat('item ', hash(id) % 5000) as product",
+        "id % 7 as quantity",
+        "id % 999 / 100 as price",
+    )
+    spark().range(0, rows, 1, 4).selectExpr(*columns, "date_add('2026-01-01', int(id % 300)) as day").write.csv(
+        path, "ignore", header=True
+    )
+
+
+def open_sales(path: str, output: Path) -> None:
+    _fitted["sales"] = sm.read_table(spark(), path)
+
+
+def scan_sales(path: str | None, output: Path) -> None:
+    """Scan our opened table, or with a path Spark's own reading of it."""
+    rows = _fitted["sales"] if path is None else spark().read.csv(path, _fitted["sales"].schema, header=True)
+    rows.write.format("noop").mode("append").save()

@@ -5,7 +5,6 @@ import inspect
 import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import fields, is_dataclass
-from functools import cache
 from itertools import pairwise
 from numbers import Integral, Real
 from os import PathLike, fspath
@@ -25,7 +24,7 @@ class _WrongTypeError(Exception):
 
 def check_types(options: Any) -> None:
     """Refuse a value of the wrong type, and store the rest in plain form: lists become tuples."""
-    for name, annotation in annotations(type(options)).items():
+    for name, annotation in field_types(type(options)).items():
         value = getattr(options, name)
         try:
             object.__setattr__(options, name, _as_type(value, annotation))
@@ -48,7 +47,7 @@ def refuse_unknown(given: Mapping[str, Any], known: Sequence[str], place: str) -
 
 def pick(options_class: type[T], values: Mapping[str, Any]) -> T:
     """Build options from those of the values that are its fields."""
-    return options_class(**{name: values[name] for name in annotations(options_class) if name in values})
+    return options_class(**{name: values[name] for name in field_types(options_class) if name in values})
 
 
 def plain_values(options: Any) -> dict[str, Any]:
@@ -58,8 +57,7 @@ def plain_values(options: Any) -> dict[str, Any]:
     return {name: v if isinstance(v, plain) else f"<{type(v).__name__}>" for name, v in values.items()}
 
 
-@cache
-def annotations(options_class: Any) -> dict[str, Any]:
+def field_types(options_class: Any) -> dict[str, Any]:
     hints = get_type_hints(options_class)
     return {field.name: hints[field.name] for field in fields(options_class)}
 

@@ -23,7 +23,7 @@ _MOST_VALUE = 1e12
 
 def to_units(value: Any) -> Any:
     """Count in millionths, so that 0.1 + 0.2 is within a bound of 0.3."""
-    return round(value * 1e6) if np.isscalar(value) else np.rint(value * 1e6).astype(np.int64)
+    return np.rint(value * 1e6).astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Parallel FP-growth: shard the search, and grow each shard's itemsets in its own task."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 
@@ -45,7 +45,7 @@ def open_bar(n_segments: int) -> Int64Array:
     return np.tile(np.array([0, UNBOUNDED], np.int64), (n_segments, 1))
 
 
-def growing(shard: Shard, strip: bool, bar: Int64Array, batch: int) -> Iterator[tuple[Rows, Int32Array]]:
+def growing(shard: Shard, strip: bool, bar: Int64Array, batch: int) -> Generator[tuple[Rows, Int32Array], None, None]:
     """Run the kernel. Each batch is overwritten by the next."""
     batches = grow(shard.baskets, shard.owned, shard.space, shard.limits, strip, bar, batch)
     try:

@@ -27,7 +27,7 @@ from sparkmine.engine.keys import COUNT
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError, did_you_mean
-from sparkmine.options import annotations, pick, plain_values, refuse_unknown
+from sparkmine.options import field_types, pick, plain_values, refuse_unknown
 from sparkmine.report.parts import Page
 from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft
@@ -96,7 +96,7 @@ class BasketModel(Result):
     def with_rules(self, **options: Any) -> BasketModel:
         """Return a model with the same itemsets, and rules under these changed options."""
         self._check_open()
-        refuse_unknown(options, list(annotations(RuleOptions)), "with_rules")
+        refuse_unknown(options, list(field_types(RuleOptions)), "with_rules")
         changed = replace(self.rule_options, **options)
         if changed.min_interest is not None and self.preparation.hierarchy is None:
             raise OptionError("`min_interest` needs a `hierarchy`.")

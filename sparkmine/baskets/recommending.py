@@ -62,7 +62,7 @@ class Recommender:
         overall = np.bincount(place[codes], vocabulary.counts[codes], len(vocabulary.values))
         anywhere = np.flatnonzero(overall)
         item = np.concatenate([place[right], place[codes], anywhere]).astype(np.int32)
-        node = np.concatenate([node, vocabulary.segment[codes], np.full(len(anywhere), n_segments)]).astype(np.int32)
+        node = np.concatenate([node, vocabulary.segment[codes], np.full(len(anywhere), n_segments)])
         popularity = np.concatenate([vocabulary.counts[right], vocabulary.counts[codes], overall[anywhere]])
         scores = np.concatenate(
             [
@@ -74,7 +74,7 @@ class Recommender:
         order = np.lexsort((node, item, -popularity, -scores, node <= n_segments))
         item, node = item[order], node[order]
         starts = offsets_of(np.bincount(node, minlength=len(trie.item)))
-        offers = Offers(trie, starts, np.argsort(node, kind="stable").astype(np.int32), item, node)
+        offers = Offers(trie, starts, np.argsort(node, kind="stable").astype(np.int32), item, node.astype(np.int32))
         return Recommender(
             offers, scores[order], vocabulary.values, vocabulary.segment_index, n_segments, preparation.hierarchy
         )

@@ -123,8 +123,8 @@ class SearchPlanner:
         usable, owned, needed = usable[order], owned[order], needed[order]
 
         no_prefix = Rows(np.zeros(len(min_counts) + 1, np.int32), np.zeros(0, np.int32), min_counts * 0)
-        codes, segment = np.arange(len(order), dtype=np.int32), vocabulary.segment
-        space = Space(codes, vocabulary.counts, _lowest_from_here(needed, segment), segment, segment, no_prefix)
+        codes, problem = np.arange(len(order), dtype=np.int32), vocabulary.segment
+        space = Space(codes, vocabulary.counts, _lowest_from_here(needed, problem), problem, problem, no_prefix)
         shared = Shared(self.census.blocks.spark, vocabulary, "frequent items")
         baskets = self._encoded(shared, np.where(usable, codes, np.int32(-1)))
         size = int(vocabulary.counts[usable].sum())

@@ -1,6 +1,6 @@
 """Cut a search into shards that each fit in a task, as in PFP (Li and others, 2008)."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class Shard(NamedTuple):
     limits: Limits
 
 
-def shard_rounds(search: Search) -> Iterator[Blocks[Shard]]:
+def shard_rounds(search: Search) -> Generator[Blocks[Shard], None, None]:
     """Yield rounds of shards. Run each round before taking the next, which may free its baskets."""
     space, limits, slots = search.space, search.limits, search.baskets.slots
     length = lengths(space.prefixes)[space.problem] + 1

@@ -14,7 +14,7 @@ from pyspark import SparkFiles
 
 from sparkmine.cli.session import start_spark, under_spark_submit
 from sparkmine.errors import OptionError, did_you_mean
-from sparkmine.options import alternatives, annotations, help_texts, refuse_unknown
+from sparkmine.options import alternatives, field_types, help_texts, refuse_unknown
 
 Groups = Mapping[str, type]
 """Option classes, under the headings that the help gives them."""
@@ -30,7 +30,7 @@ def flag(name: str) -> str:
 
 
 def option_types(groups: Groups) -> dict[str, Any]:
-    return {name: kind for options in groups.values() for name, kind in annotations(options).items()}
+    return {name: kind for options in groups.values() for name, kind in field_types(options).items()}
 
 
 def respell(message: str, groups: Groups) -> str:
@@ -50,7 +50,7 @@ def parse(command: str, description: str, groups: Groups, arguments: Sequence[st
             if field.name not in added:
                 added.add(field.name)
                 text = respell(texts[field.name], groups) + default_note(field.default)
-                shape = _shape(annotations(options)[field.name])
+                shape = _shape(field_types(options)[field.name])
                 section.add_argument(flag(field.name), default=argparse.SUPPRESS, help=text.replace("%", "%%"), **shape)
 
     parsed, strays = parser.parse_known_args(arguments)

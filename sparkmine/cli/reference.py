@@ -10,7 +10,7 @@ from sparkmine.cli.job import JobOptions
 from sparkmine.cli.predict import PredictJob
 from sparkmine.cli.tree import TreeJob
 from sparkmine.cluster.miner import KMeans
-from sparkmine.options import annotations, describe_type, help_texts
+from sparkmine.options import describe_type, field_types, help_texts
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.tree.miner import DecisionTree
 from sparkmine.tree.validation import Validation
@@ -42,11 +42,11 @@ def reference() -> str:
     for heading, classes in _SECTIONS.items():
         lines += [f"## {heading}\n", "| Option | Takes | Default | Meaning |", "|---|---|---|---|"]
         for options in classes:
-            texts, above = help_texts(options), annotations(RuleOptions) if options is Apriori else {}
+            texts, above = help_texts(options), field_types(RuleOptions) if options is Apriori else {}
             for field in (field for field in fields(options) if field.name not in above):
                 default = "" if field.default in (MISSING, None, "", ()) else f"`{field.default}`"
                 lines.append(
-                    f"| `{field.name}` | {describe_type(annotations(options)[field.name])} | "
+                    f"| `{field.name}` | {describe_type(field_types(options)[field.name])} | "
                     f"{default} | {texts[field.name]} |"
                 )
         lines.append("")

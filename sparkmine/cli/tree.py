@@ -49,7 +49,7 @@ def run(given: dict[str, Any]) -> None:
                     validate(miner, source.frame, plan, model.positive)
                 )
         job.record(model.summary, source, model.summary["counts"]["rows"])
-        gate("min_auc", own.min_auc, judged and judged["auc"], "held-out ROC AUC")
+        gate("min_auc", own.min_auc, judged["auc"] if judged else None, "held-out ROC AUC")
         model.write(draft)
 
     counts = model.summary["counts"]

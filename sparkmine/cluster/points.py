@@ -52,7 +52,7 @@ def matrix_of(
     for number, name in enumerate(names):
         values = batch[number]
         if isinstance(values.type, pa.ListType | pa.LargeListType):
-            parts.append(_list_matrix(values, name, widths and widths[number]))
+            parts.append(_list_matrix(values, name, widths[number] if widths else None))
             usable &= np.asarray(values.is_valid(), np.bool_)
         else:
             parts.append(as_floats(values)[:, None])

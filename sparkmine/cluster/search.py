@@ -121,7 +121,7 @@ class Search:
             moved = centers.copy()
             for dropped, split in pairs:
                 moved[split], moved[dropped] = halves[split]
-            return on_sphere(moved + (~moved.any(axis=1))[:, None]) if self.cosine else moved
+            return on_sphere(moved + ~moved.any(axis=1, keepdims=True)) if self.cosine else moved
 
         # These pay before any Lloyd iteration, so they go together, and go on even when the work is spent.
         sure: list[tuple[int, int]] = []

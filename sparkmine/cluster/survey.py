@@ -80,7 +80,7 @@ def take_survey(blocks: Blocks[Points], names: Sequence[str], options: KMeansOpt
     k, seed, medians, work = max(options.ks), options.seed, options.fill == "median", SAMPLE_WORK
 
     def survey(task_blocks: Iterator[Points]) -> Iterator[tuple[int, Survey | int]]:
-        moments, rows, weight, left_out, widths = list[Moments](), 0, 0.0, 0, ()
+        moments, rows, weight, left_out = list[Moments](), 0, 0.0, 0
         for block in task_blocks:
             left_out += block.left_out
             if not len(block.rows):

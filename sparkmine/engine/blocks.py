@@ -192,7 +192,7 @@ class Blocks(Generic[B]):
         wire.check_unchanged(receipt.checksum, self.checksum)
         return blocks
 
-    def to_frame(self: Blocks[Sequence[Any]], schema: StructType) -> DataFrame:
+    def to_frame(self: Blocks[list[Any]], schema: StructType) -> DataFrame:
         """Turn blocks that are lists of columns into a DataFrame, which keeps their storage alive."""
         read, arrow_schema = self.read, arrow_schema_of(self.spark, schema)
 

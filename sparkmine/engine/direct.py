@@ -6,6 +6,7 @@ a local or mounted disk, with no filter, computed column or cache in between.
 
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -31,6 +32,7 @@ _SETTINGS_THAT_CHANGE_ROWS = (
     "spark.sql.caseSensitive",
 )
 _HARMLESS_OPTIONS = {"path", "paths", "mergeschema", "pathglobfilter", "recursivefilelookup", "basepath"}
+_FOOTER_BYTES = 4096
 _BATCH_ROWS, _BATCH_BYTES = 1 << 16, 16 << 20
 
 
@@ -38,7 +40,7 @@ _BATCH_ROWS, _BATCH_BYTES = 1 << 16, 16 << 20
 class ParquetScan:
     files: list[str]
     stamps: list[tuple[int, int]]
-    """Each file's size and time of change."""
+    """Each file's size, and a checksum of its end."""
     columns: list[str]
     """The name in the files of each field of the schema."""
     schema: pa.Schema
@@ -145,5 +147,8 @@ def _is_plain_parquet(relation: Any, columns: list[str]) -> bool:
 
 
 def _stamp(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, int(status.st_mtime)
+    """Go by content, not by time, since each machine may have a copy of its own."""
+    with open(path, "rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - _FOOTER_BYTES))
+        return size, zlib.crc32(file.read())

@@ -3,7 +3,7 @@
 import gc
 import hashlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,13 +18,13 @@ Out = TypeVar("Out")
 _modules_frozen = 0
 
 
-def task(work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[Iterator[In]], Iterator[Out]]:
+def task(work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[Iterable[In]], Iterator[Out]]:
     # The check is unpickled, and so run, before the work, which may name things that another version lacks.
     checked = _SameCode(), work
 
-    def run(inputs: Iterator[In]) -> Iterator[Out]:
+    def run(inputs: Iterable[In]) -> Iterator[Out]:
         with marking_errors():
-            yield from checked[1](inputs)
+            yield from checked[1](iter(inputs))
         _shorten_next_start()
 
     return run

@@ -63,7 +63,7 @@ class AdaptedModel(Model, _Settable, MLReadable, MLWritable):
 
     @classmethod
     def read(cls) -> MLReader:
-        return _Reader(cls)
+        return _Reader(cls)  # type: ignore[arg-type]
 
 
 class _Writer(MLWriter):

@@ -122,6 +122,7 @@ def fit_binning(raw: Blocks[Raw], features: list[Feature], options: TreeOptions)
     scale = max(1.0, rows / weight)
     bins, identifiers = {}, []
     for number, (feature, summary) in enumerate(zip(features, columns, strict=True)):
+        found: Bins | None
         if isinstance(summary, Sketch):
             found = _number_bins(summary, bool(missing[number]), options.max_bins)
             if not options.features and is_named_like_an_id(feature.name) and _is_serial(summary, rows):
@@ -160,7 +161,7 @@ def _survey(raw: Blocks[Raw], categorical: list[bool], max_bins: int) -> list[An
             missing = [
                 (v.codes < 0).any() if isinstance(v, Coded) else np.isnan(v.max(initial=0)) for v in block.columns
             ]
-            totals += [len(block.weights), block.unlabelled, block.weights.sum(), *missing]
+            totals += np.array([len(block.weights), block.unlabelled, block.weights.sum(), *missing])
         if totals[0]:
             yield from enumerate(taker.finish() for taker in takers)
         yield len(takers), totals

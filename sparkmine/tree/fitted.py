@@ -117,7 +117,7 @@ class Tree:
     @cached_property
     def listed(self) -> dict[int, list[str | None]]:
         """The categories, with None for missing, that lead to each node that lists some."""
-        texts = [[] if values is None else values.to_pylist() for values in self.categories]
+        texts: list[list[str]] = [[] if values is None else values.to_pylist() for values in self.categories]
         listed: dict[int, list[str | None]] = {}
         for node, code in self.nodes.listed.tolist():
             feature = self.nodes.feature[self.nodes.parent[node]]

@@ -70,7 +70,7 @@ def evaluation(scored: Scored, method: str, positive: str | None, beta: float) -
     hits, actual, claimed = (
         each[judged] for each in (confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0))
     )
-    curves = [_curve(scored, label) for label in judged]
+    curves = [_curve(scored, int(label)) for label in judged]
     with np.errstate(divide="ignore", invalid="ignore"):
         precision = hits / claimed
         measures = {

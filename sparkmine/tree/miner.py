@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import DataFrame
 
 from sparkmine.errors import InputError, OptionError
-from sparkmine.options import annotations as option_types
-from sparkmine.options import refuse_unknown
+from sparkmine.options import field_types, refuse_unknown
 from sparkmine.tree.options import TreeOptions
 from sparkmine.tree.validation import Validation, validate
 
@@ -32,7 +31,7 @@ class DecisionTree(TreeOptions):
 
     def validate(self, rows: DataFrame | RDD[Any], method: str = "holdout", **options: Any) -> Evaluation:
         """Fit on some rows and judge on the others. See `Validation` for the methods and their options."""
-        refuse_unknown(options, list(option_types(Validation)), "validate")
+        refuse_unknown(options, list(field_types(Validation)), "validate")
         plan = Validation(method=method, **options)  # type: ignore[arg-type]
         if plan.method == "none":
             raise OptionError("`method` must be holdout, kfold or bootstrap.")

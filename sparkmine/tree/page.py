@@ -25,7 +25,7 @@ def page(model: "TreeModel") -> Page:
         facts.append(("right on unseen rows", f"{judged['accuracy']:.1%}"))
         facts += [("ROC AUC (0.5 is chance)", judged["auc"])] if judged["auc"] is not None else []
     important = [(name, share) for name, share in model.importances.items() if share][:_FEATURES]
-    bars = [Bars(*zip(*important, strict=True), percent=True)] if important else []  # type: ignore[misc]
+    bars = [Bars([name for name, _ in important], [share for _, share in important], percent=True)] if important else []
     sections = [
         _drawn(tree),
         Section("What matters most", "Each column's share of all that the splits gain.", bars),
