@@ -77,6 +77,8 @@ def _memory_bytes() -> int:
 def _silence() -> None:
     """A failure still reaches the user, as an exception; Spark would first log it once for each task."""
     jvm: Any = SparkContext._jvm
+    # Spark would otherwise load its default logging at its next message, over this level.
+    getattr(getattr(jvm, "org.apache.spark.util.Utils$"), "MODULE$").initializeLogIfNecessary(False, True)
     off = getattr(jvm, "org.apache.logging.log4j.Level").OFF
     getattr(jvm, "org.apache.spark.util.Utils").setLogLevel(off)
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
