@@ -119,12 +119,15 @@ def must_include(bench: Bench) -> None:
 
 
 def rules(bench: Bench) -> None:
-    path, baskets, sample = _public(bench, "retail"), 88_162, 2000
+    path = _public(bench, "retail")
     whole = bench.run(partial(work.mine_rules, path, 0.0001))
     variants = {f"{n} partitions": partial(work.mllib_mine_rules, path, 0.0001, n) for n in MLLIB_PARTITIONS}
     mllib = bench.peer("MLlib", variants, 10 * whole.seconds, partial(work.mllib_mine_rules, path, 0.005, 2))
     bench.faster("Rules, retail, 0.0001, confidence 0.5, from the baskets", whole, mllib, 10, RULES)
 
+
+def rule_steps(bench: Bench) -> None:
+    path, baskets, sample = _public(bench, "retail"), 88_162, 2000
     bench.ours.call(partial(work.fit_once, path, 0.0001))
     plain = bench.run(partial(work.rules, {}), "plain rules")
     fit = partial(work.mllib_fit_once, path, 0.0001)

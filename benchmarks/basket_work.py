@@ -67,8 +67,8 @@ def mine_rules(path: str, support: float, output: Path) -> None:
 
 
 def mllib_mine_rules(path: str, support: float, partitions: int, output: Path) -> None:
-    miner = FPGrowth(minSupport=support, minConfidence=0.5, numPartitions=partitions)
-    model = miner.fit(spark().read.parquet(path))
+    baskets = spark().read.parquet(path)
+    model = FPGrowth(minSupport=support, minConfidence=0.5, numPartitions=partitions).fit(baskets)
     # Otherwise it would mine once for each side of its join.
     model.freqItemsets.persist().count()
     model.associationRules.write.parquet(str(output))
@@ -93,8 +93,8 @@ def recommend(path: str, output: Path) -> None:
 def mllib_fit_once(path: str, support: float, saved: Path) -> None:
     """Save and load, so that the rules are timed from stored itemsets and not from mining again."""
     if "mllib" not in _fitted:
-        miner = FPGrowth(minSupport=support, minConfidence=0.5, numPartitions=16)
-        miner.fit(spark().read.parquet(path)).save(str(saved))
+        baskets = spark().read.parquet(path)
+        FPGrowth(minSupport=support, minConfidence=0.5, numPartitions=16).fit(baskets).save(str(saved))
         _fitted["mllib"] = FPGrowthModel.load(str(saved))
         _fitted["mllib"].freqItemsets.persist().count()
 

@@ -112,7 +112,7 @@ def describe_type(annotation: Any) -> str:
     if origin in (Union, UnionType):
         return " or ".join(describe_type(each) for each in arguments if each is not NoneType)
     if origin is Literal:
-        return "one of " + ", ".join(arguments)
+        return "one of " + ", ".join(each if each.isidentifier() else repr(each) for each in arguments)
     if origin is Sequence:
         return f"a list, each {describe_type(arguments[0])}"
     if origin is Mapping:

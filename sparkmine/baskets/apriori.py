@@ -4,6 +4,7 @@ An itemset that is frequent in all the baskets is frequent in at least one chunk
 each chunk, and scan two counts the candidates whose total scan one left open.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -27,7 +28,9 @@ CHUNK_ITEMS = 24_000_000
 """Items in a chunk when memory decides. A retry may make chunks twice as large."""
 TRIAL_CANDIDATES = 10_000_000
 """A chunk with more candidates than this is taken to be too small, as long as fewer chunks would fit."""
-MOST_CANDIDATE_ITEMS = 200_000_000
+MOST_LEVEL_ITEMS = 60_000_000
+"""Items in the frequent itemsets of one length, which a task holds to make the next."""
+MOST_CANDIDATES = 100_000_000
 _LEAST_LOCAL_COUNT = 40
 _LEAST_CHUNK_ITEMS = 100_000
 _PIECE_ROWS = 1 << 16
@@ -47,10 +50,10 @@ class Scans:
     metrics: dict[str, int]
 
 
-def mine(search: Search, chunks: int | None) -> Scans:
+def mine(search: Search, chunks: int | None, limit: int) -> Scans:
     """Store the frequent itemsets. They are never more than the candidates, which have their own limit."""
     wanted, fewest = _chunks_by_segment(search, chunks)
-    while (found := _scan_one(search, wanted, final=bool((wanted <= fewest).all()))) is None:
+    while (found := _scan_one(search, wanted, limit, final=bool((wanted <= fewest).all()))) is None:
         wanted = np.maximum(wanted // 2, np.minimum(wanted, fewest))
         log.info("A chunk had too many candidates: trying again with %d", wanted.max())
     chunking = _chunking(search, wanted)
@@ -85,20 +88,21 @@ def _chunking(search: Search, chunks_by_segment: Int64Array) -> Chunking:
     return Chunking(chunks, (search.space.min_count - 1) // chunks + 1)
 
 
-def _scan_one(search: Search, chunks_by_segment: Int64Array, final: bool) -> Stored[Rows] | None:
+def _scan_one(search: Search, chunks_by_segment: Int64Array, limit: int, final: bool) -> Stored[Rows] | None:
     """Store each chunk's frequent itemsets, or give None if a chunk has too many and fewer might do."""
     plan = search.owned, _chunking(search, chunks_by_segment).local_count, search.limits, search.sieve
     shared = Shared(search.baskets.spark, plan, "frequent items")
     whole = chunks_by_segment.max() == 1
-    most_rows, most_items = np.inf if final else TRIAL_CANDIDATES, MOST_CANDIDATE_ITEMS
+    most_rows, most_items = max(limit, MOST_CANDIDATES) if final else TRIAL_CANDIDATES, MOST_LEVEL_ITEMS
 
     def mine_chunks(chunks: Iterator[tuple[int, Iterator[Rows]]]) -> Iterator[Any]:
         owned, local_count, limits, sieve = shared.value
         for _, blocks in chunks:
-            n_rows = n_items = 0
+            n_rows, n_items = 0, Counter[int]()
             for level in apriori(merge_equal(concat(combined(blocks))), owned, local_count, limits):
-                n_rows, n_items = n_rows + len(level.weights), n_items + len(level.items)
-                if n_rows > most_rows or n_items > most_items:
+                n_rows, length = n_rows + len(level.weights), len(level.items) // max(1, len(level.weights))
+                n_items[length] += len(level.items)
+                if n_rows > most_rows or n_items[length] > most_items:
                     yield Note(None)
                     return
                 level = sieve(level) if whole else sieve.within_limits(level)
@@ -111,7 +115,7 @@ def _scan_one(search: Search, chunks_by_segment: Int64Array, final: bool) -> Sto
     found.release()
     if final:
         raise LimitError(
-            f"The candidates of one chunk hold more than {MOST_CANDIDATE_ITEMS:,} items. Raise `min_support`, "
+            "One chunk has more candidates than a task can hold. Raise `min_support`, "
             "set `max_length` or `max_basket_size`, or use FP-growth, which keeps no candidates."
         )
     return None

@@ -55,7 +55,7 @@ class TwoScans:
         return False
 
     def run(self, search: Search, limit: int) -> Mined:
-        scans = apriori.mine(search, self.chunks)
+        scans = apriori.mine(search, self.chunks, limit)
         return Mined(scans.itemsets, scans.total, search, scans.metrics)
 
 

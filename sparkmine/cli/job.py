@@ -78,10 +78,7 @@ class Job:
         return self.filtered(open_table(self.spark, path, self.reading, columns=columns, text_columns=text))
 
     def filtered(self, source: Source) -> Source:
-        detected = dict(source.detected)
-        for name, example in detected.pop("kept_as_text", {}).items():
-            log.warning("The column %r is read as text, because of %r.", name, example)
-        log.info("Read as %s", ", ".join(f"{key} {value!r}" for key, value in detected.items()))
+        log.info("Read as %s", ", ".join(f"{key} {value!r}" for key, value in source.detected.items()))
         if self.options.where is None:
             return source
         try:

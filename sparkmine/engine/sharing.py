@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from pyspark.sql import SparkSession
 
+from sparkmine.engine.broadcasting import broadcast
 from sparkmine.engine.tasks import is_classic
 from sparkmine.errors import LimitError
 
@@ -25,8 +26,8 @@ class Shared(Generic[T]):
                 f"The {what} take {len(packed) >> 20:,} MB, and a task holds at most "
                 f"{MOST_SHARED_BYTES >> 20:,} MB. Raise `min_support` or `min_confidence`."
             )
-        broadcast = is_classic(spark) and len(packed) > _MOST_INLINE_BYTES
-        self._carrier: Any = spark.sparkContext.broadcast(value) if broadcast else packed
+        is_large = is_classic(spark) and len(packed) > _MOST_INLINE_BYTES
+        self._carrier: Any = broadcast(spark.sparkContext, value) if is_large else packed
         self._value: T | None = None
 
     def __getstate__(self) -> dict[str, Any]:

@@ -23,8 +23,12 @@ def task(work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[Iterable[In
     checked = _SameCode(), work
 
     def run(inputs: Iterable[In]) -> Iterator[Out]:
+        unread = iter(inputs)
         with marking_errors():
-            yield from checked[1](iter(inputs))
+            yield from checked[1](unread)
+        # Work that stops early, at a limit, must not leave the JVM writing to a closed socket.
+        for _ in unread:
+            pass
         _shorten_next_start()
 
     return run

@@ -15,7 +15,7 @@ from sparkmine.errors import InputError
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.text_records import fail
 
-MISSING = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n")
+MISSING = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "#div/0!", "#value!", "#ref!", "#num!")
 
 # The patterns are read by both Python and Java. The first that matches gives the shape.
 _WHOLE = r"(?:0|[1-9]\d{0,17})"

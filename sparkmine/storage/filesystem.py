@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from sparkmine.errors import InputError
@@ -21,7 +22,13 @@ class HadoopPath:
         self._path_class = getattr(jvm, "org.apache.hadoop.fs.Path")
         self._codecs = getattr(jvm, "org.apache.hadoop.io.compress.CompressionCodecFactory")(self._conf)
         unqualified = self._path_class(path)
-        self.fs = unqualified.getFileSystem(self._conf)
+        try:
+            self.fs = unqualified.getFileSystem(self._conf)
+        except Py4JJavaError as error:
+            if "No FileSystem for scheme" not in str(error) and "ClassNotFoundException" not in str(error):
+                raise
+            scheme = path.partition(":")[0]
+            raise InputError(f"Spark has no connector for {scheme}: paths. Add its jars with --packages.") from None
         self.jpath = self.fs.makeQualified(unqualified)
 
     def __str__(self) -> str:

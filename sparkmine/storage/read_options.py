@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sparkmine.errors import OptionError
+from sparkmine.options import check_types, require
 
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
-_CHOICES = {"format": ("text", "parquet", "orc", "json"), "decimal": (".", ","), "date_order": ("dmy", "mdy")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,15 +35,12 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     """Whether 01/02/2024 has the day first (dmy) or the month first (mdy)."""
 
+    total_row: Literal["drop", "keep"] | None = None
+    """What to do with a table's lone row that starts with Total."""
+
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            value = getattr(self, name)
-            if value is not None and value not in choices:
-                raise OptionError(f"`{name}` must be {' or '.join(map(repr, choices))}, not {value!r}.")
-        if self.header is not None and not isinstance(self.header, bool):
-            raise OptionError(f"`header` must be true or false, not {self.header!r}.")
-        if self.skip_rows is not None and (type(self.skip_rows) is not int or self.skip_rows < 0):
-            raise OptionError(f"`skip_rows` must be a whole number, 0 or more, not {self.skip_rows!r}.")
+        check_types(self)
+        require(self, "skip_rows", lambda value: value >= 0, "0 or more")
         try:
             "a".encode(codecs.lookup(self.encoding).name)
         except (LookupError, TypeError):

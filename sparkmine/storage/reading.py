@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkmine.errors import InputError, OptionError, did_you_mean
+from sparkmine.engine.progress import log
+from sparkmine.errors import InputError, OptionError
+from sparkmine.options import field_types, refuse_unknown
 from sparkmine.storage.input_files import InputFiles, explaining_failures
 from sparkmine.storage.publishing import input_folders
 from sparkmine.storage.read_options import ReadOptions
@@ -68,11 +70,7 @@ def open_baskets(spark: SparkSession, path: AnyPath, options: ReadOptions) -> So
 
 
 def _options(given: dict[str, Any]) -> ReadOptions:
-    known = [option.name for option in fields(ReadOptions)]
-    for name in given:
-        if name not in known:
-            hint = did_you_mean(name, known) or f" The options are {', '.join(known)}."
-            raise OptionError(f"There is no reading option {name!r}.{hint}")
+    refuse_unknown(given, list(field_types(ReadOptions)), "The reader")
     return ReadOptions(**given)
 
 
@@ -95,6 +93,8 @@ def _open(
     detected: dict[str, Any] = {}
     if format == "text":
         frame, detected = read_text(files)
+        for column, example in detected.get("kept_as_text", {}).items():
+            log.warning("The column %r is read as text, because of %r.", column, example)
     else:
         with explaining_failures(name, _ADVICE[format]):
             frame = files.load(format, None, **_STRICT[format])

@@ -13,6 +13,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from sparkmine.columns import column
+from sparkmine.engine.failures import CLOSING, OPENING
 from sparkmine.errors import OptionError
 from sparkmine.storage.input_files import InputFiles
 from sparkmine.storage.text_head import LINE_TOO_LONG, MAX_LINE_BYTES, undecodable
@@ -104,11 +105,11 @@ def join_quoted_lines(lines: DataFrame) -> DataFrame:
     return records.sortWithinPartitions("file", "record")
 
 
-def split_records(lines: DataFrame, separator: str, above: Collection[str] = ()) -> DataFrame:
+def split_records(lines: DataFrame, separator: str, above: Collection[str] = (), *, plain: bool = False) -> DataFrame:
     """Add `cells`, trimmed and unquoted, and `above`: whether the line is a title or a header.
 
     Empty rows are dropped. A split of a file does not know its line numbers, so the lines in `above`
-    are told by their text.
+    are told by their text. With `plain`, a scan has shown that no cell needs trimming or unquoting.
     """
     line = F.col("line")
     blanks = " \xa0" if separator == "\t" else " \xa0\t"
@@ -132,11 +133,12 @@ def split_records(lines: DataFrame, separator: str, above: Collection[str] = ())
     starts_empty = F.ascii(line).isin(0, *map(ord, f'{blanks}{separator}"'))
     is_empty = starts_empty & line.rlike(rf'\A(?:[{blanks}{mark}]|""(?!"))*+\z')
 
+    cells = F.split(line, escaped) if plain else F.when(has_quote, quoted_cells).otherwise(F.split(tight, escaped))
     return lines.where(~is_empty).select(
         "file",
         "folders",
         "line",
-        F.when(has_quote, quoted_cells).otherwise(F.split(tight, escaped)).alias("cells"),
+        cells.alias("cells"),
         F.coalesce("problem", F.when(is_malformed, OPEN_QUOTE)).alias("problem"),
         line.isin(list(above)).alias("above"),
     )
@@ -156,4 +158,4 @@ def describe_problem(problem: Column) -> Column:
 
 def fail(message: Column) -> Column:
     """Stop the job that reads this row. The engine turns the marked text into an InputError."""
-    return F.raise_error(F.concat(F.lit("[sparkmine] "), message, F.lit(" [/sparkmine]")))
+    return F.raise_error(F.concat(F.lit(OPENING), message, F.lit(CLOSING)))

@@ -23,6 +23,8 @@ from sparkmine.storage.text_records import (
     split_records,
 )
 
+_TOTAL = r"(?i)\A(?:grand |sub-?)?totals?:?\z"
+
 
 @dataclass
 class _FileGroup:
@@ -48,6 +50,14 @@ def read_text_table(
         if not scan.open_quote:
             break
     _refuse_problems(scan, files.name)
+
+    if options.total_row is None and 0 < scan.totals <= len(files.files) < scan.rows:
+        raise InputError(
+            f"{files.name} has a row that starts with Total, which may sum up the others. "
+            "Set `total_row` to drop or keep."
+        )
+    if scan.is_plain:
+        records = _records(files, groups, layout, options, multiline, plain=True)
 
     repeats = scan.above - sum(len(group.above) for group in groups.values())
     if repeats > 0 and any(title.strip() for title in layout.titles) and (options.skip_rows or not layout.header):
@@ -133,6 +143,7 @@ def _records(
     layout: TableLayout,
     options: ReadOptions,
     multiline: bool,
+    plain: bool = False,
 ) -> DataFrame:
     """Return each record with its cells as text columns c0, c1, ..., in the first file's order."""
     width = len(layout.names)
@@ -147,10 +158,19 @@ def _records(
     parts = []
     for names, group in groups.items():
         lines = read_lines(files, options.encoding, group.files if len(groups) > 1 else None)
-        records = split_records(join_quoted_lines(lines) if multiline else lines, layout.separator, set(group.above))
+        lines = join_quoted_lines(lines) if multiline else lines
+        records = split_records(lines, layout.separator, set(group.above), plain=plain)
+        is_total = F.coalesce(F.get("cells", 0).rlike(_TOTAL), F.lit(False)) & ~F.col("above")
+        records = records.where(~is_total) if options.total_row == "drop" else records
         positions = {name: position for position, name in enumerate(names)}
         cells = [f"nullif(get(cells, {positions[name]}), '') AS c{n}" for n, name in enumerate(_folded(layout.names))]
-        checked = records.withColumn("problem", F.coalesce("problem", misfit))
+        checked = records.withColumns(
+            {
+                "problem": F.coalesce("problem", misfit),
+                "is_total": is_total,
+                "is_plain": F.col("above") | (F.array_join("cells", layout.separator) == F.col("line")),
+            }
+        )
         parts.append(
             checked.selectExpr(
                 "file",
@@ -158,6 +178,8 @@ def _records(
                 "line",
                 "above",
                 "problem",
+                "is_total",
+                "is_plain",
                 "size(cells) AS size",
                 f"get(cells, {width - 1}) = '' AS ends_blank",
                 *cells,
@@ -172,6 +194,8 @@ def _scan(records: DataFrame, to_type: dict[int, set[str]], width: int) -> Row:
     summaries = [
         "count_if(NOT above) AS rows",
         "count_if(above) AS above",
+        "count_if(is_total) AS totals",
+        "bool_and(is_plain) AS is_plain",
         "min(message) AS problem",
         f"min(IF(problem = '{OPEN_QUOTE}', message, NULL)) AS open_quote",
         "min(IF(above, NULL, size)) < max(IF(above, NULL, size)) AS is_ragged",

@@ -1,5 +1,6 @@
 """Spark Connect, and long-lived sessions."""
 
+import gc
 import json
 import sys
 import time
@@ -13,6 +14,7 @@ from tests.deployment.algorithms import source
 from tests.engine.test_blocks import settled
 
 THROUGH_CONNECT = """
+import gc
 import json
 from pyspark.sql import SparkSession
 import sparkmine as sm
@@ -57,9 +59,10 @@ def test_fifty_fits_leave_nothing_behind(spark):
             model.close()
         del model
     assert settled(spark, before) <= before
-    # Spark deletes a broadcast's file once the JVM has collected every plan that refers to it.
+    # A broadcast's file goes once the JVM has collected every plan that refers to it.
     for _ in range(30):
         if python_files() - files:
+            gc.collect()
             spark._jvm.System.gc()
             time.sleep(0.5)
     assert (spark.conf.getAll, python_files() - files) == (settings, set())

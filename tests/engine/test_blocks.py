@@ -87,6 +87,16 @@ def test_results_are_freed_when_closed_and_the_callers_cache_is_not(spark):
     baskets.unpersist()
 
 
+def test_a_derived_frame_outlives_the_collection_of_its_model(spark):
+    baskets = spark.range(8000).selectExpr("array(id % 4000) as items")
+    derived = sm.FPGrowth(min_count=2).fit(baskets).itemsets.where("count = 2")
+    for _ in range(3):
+        gc.collect()
+        spark._jvm.System.gc()
+        time.sleep(0.7)
+    assert derived.count() == 4000
+
+
 def test_results_live_as_long_as_their_frame(spark):
     before = settled(spark, 0)
     itemsets = sm.FPGrowth(min_count=1).fit(frame_of(spark, [["a", "b"]])).itemsets

@@ -112,3 +112,8 @@ def test_damage_is_named(spark, tmp_path, damage, message):
 )
 def test_urls_lose_their_secrets(url, shown):
     assert without_secrets({"input": [url]}) == {"input": [shown]}
+
+
+def test_a_file_system_that_spark_lacks_is_named(spark):
+    with pytest.raises(sm.InputError, match="no connector for nosuch: paths"):
+        Destination(spark, "nosuch://bucket/out", "baskets", overwrite=False)

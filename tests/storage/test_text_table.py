@@ -186,3 +186,11 @@ def test_public_tables(spark, public_data, file, column, kind, n_rows, n_values)
     frame = read_table(spark, public_data / file)
     assert dict(frame.dtypes)[column] == kind
     assert rows(frame.selectExpr("count(*)", f"count({column})")) == [(n_rows, n_values)]
+
+
+def test_a_total_row_is_not_taken_for_data_in_silence(spark, tmp_path):
+    (tmp_path / "t.csv").write_text("id,spend\n1,2.5\n2,#DIV/0!\n3,4\nTotal,6.5\n")
+    with pytest.raises(InputError, match="`total_row`"):
+        read_table(spark, tmp_path / "t.csv")
+    assert rows(read_table(spark, tmp_path / "t.csv", total_row="drop")) == [(1, 2.5), (2, None), (3, 4)]
+    assert read_table(spark, tmp_path / "t.csv", total_row="keep").count() == 4
