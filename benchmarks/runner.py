@@ -37,7 +37,8 @@ def spark() -> SparkSession:
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": "2.13"}
     os.environ.setdefault("SPARK_HOME", _find_spark_home())
     quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
-    return SparkSession.builder.config(map={**local_settings(), **quiet, **_settings}).getOrCreate()
+    sockets = {"spark.python.unix.domain.socket.enabled": "true"}
+    return SparkSession.builder.config(map={**local_settings(), **quiet, **sockets, **_settings}).getOrCreate()
 
 
 @dataclass(frozen=True)

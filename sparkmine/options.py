@@ -3,7 +3,7 @@
 import ast
 import inspect
 import math
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from itertools import pairwise
 from numbers import Integral, Real
@@ -89,9 +89,10 @@ def _as_type(value: Any, annotation: Any) -> Any:
         if isinstance(value, str) and value.lower() in arguments:
             return value.lower()
     elif origin is Sequence:
-        if isinstance(value, str | Integral) and get_origin(arguments[0]) is None:
+        # One name may stand for a list of one.
+        if isinstance(value, str | Integral) and str in alternatives(arguments[0]):
             return (_as_type(value, arguments[0]),)
-        if isinstance(value, Sequence | Set) or hasattr(value, "tolist"):
+        if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
             return tuple(_as_type(each, arguments[0]) for each in value)
     elif origin is Mapping:
         if isinstance(value, Mapping):

@@ -41,21 +41,18 @@ def start_spark(command: str | None, master: str | None, verbose: bool) -> Spark
 
 
 def local_settings() -> dict[str, str]:
-    settings = {
+    # Unix sockets would save 30 ms a task, but then Spark prints a traceback for each idle worker that it ends.
+    return {
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.sql.shuffle.partitions": str(8 * (os.cpu_count() or 1)),
     }
-    if sys.platform == "linux":
-        # It saves 30 ms a task. Elsewhere the temporary folder's name can be too long for a socket.
-        settings["spark.python.unix.domain.socket.enabled"] = "true"
-    return settings
 
 
 def _own_launch(master: str | None, verbose: bool) -> SparkConf:
     """Settle what must be known before the JVM starts."""
-    conf = SparkConf().setMaster(master or "local[*]")
+    conf = SparkConf().setMaster(master or "local[*]").set("spark.ui.showConsoleProgress", str(sys.stderr.isatty()))
     if (master or "local").startswith("local"):
         os.environ["PYSPARK_PYTHON"] = sys.executable
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")

@@ -69,6 +69,7 @@ def test_an_item_named_like_its_category_stays_apart(spark):
         ({"max_value": 3}, "`item_values` goes with"),
         ({"min_length": 3, "max_length": 2}, "at least `min_length`"),
         ({"bins": {"age": [3, 2]}}, "ascending edges"),
+        ({"bins": {"age": 5}}, "`bins` must be"),
         ({"min_interest": 1.1}, "needs a `hierarchy`"),
     ],
 )
