@@ -94,8 +94,9 @@ class Bench:
             print(f"| {work} | {ours.seconds:.2f} s | | | | | | |", flush=True)
             return
         more, ratio = "" if peer.timing.finished else "more than ", peer.seconds / ours.seconds
+        speed = "faster" if ratio >= 1 else "as fast"
         goal = "| |" if target is None else f"{target:g}x | {'yes' if ratio >= target else 'NO'} |"
-        times = f"{ours.seconds:.2f} s | {peer.name} | {more}{peer.seconds:.1f} s | {more}{ratio:.1f}x faster"
+        times = f"{ours.seconds:.2f} s | {peer.name} | {more}{peer.seconds:.1f} s | {more}{ratio:.1f}x {speed}"
         print(f"| {work} | {times} | {goal} {self._verdict(ours, peer, same)} |", flush=True)
 
     def within(
