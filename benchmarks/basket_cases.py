@@ -16,13 +16,9 @@ def _public(bench: Bench, name: str) -> str:
     return bench.table(name, partial(work.from_text, bench.public(f"baskets/{name}.dat")))
 
 
-def _generated(bench: Bench, baskets: int) -> str:
-    return bench.table(f"quest-{baskets}", partial(work.generated, baskets))
-
-
 def _mllib(bench: Bench, path: str, support: float, needed: float) -> Result | None:
     variants = {f"{n} partitions": partial(work.mllib_mine, path, support, n) for n in MLLIB_PARTITIONS}
-    return bench.peer("MLlib", variants, needed, partial(work.mllib_mine, _generated(bench, 20_000), 0.003, 2))
+    return bench.peer("MLlib", variants, needed, partial(work.mllib_mine, bench.baskets(20_000), 0.003, 2))
 
 
 def _pyfim(bench: Bench, path: str, support: float, kind: str, needed: float) -> Result | None:
@@ -56,22 +52,31 @@ def dense(bench: Bench) -> None:
 
 
 def million(bench: Bench) -> None:
-    _both_miners(bench, "1M generated", _generated(bench, 1_000_000), 0.001, 50)
+    _both_miners(bench, "1M generated", bench.baskets(1_000_000), 0.001, 50)
 
 
 def four_million(bench: Bench) -> None:
-    path = _generated(bench, 4_000_000)
+    path = bench.baskets(4_000_000)
     for kind in ("all", "closed", "maximal"):
         ours = bench.run(partial(work.mine, sm.FPGrowth(min_support=0.0005, kind=kind), path))
         peer = _pyfim(bench, path, 0.0005, kind, 2 * ours.seconds)
         bench.faster(f"FP-growth, {kind}, 4M generated, 0.0005", ours, peer, 2, ITEMSETS)
 
 
+def mining_alone(bench: Bench) -> None:
+    path = bench.baskets(4_000_000)
+    ours = bench.run(partial(work.mine, sm.FPGrowth(min_support=0.0005), path))
+    variants = [partial(work.pyfim_mine, name, "s", path, 0.0005) for name in ("fpgrowth", "eclat")]
+    peers = [peer for variant in variants if (peer := bench.peer("pyfim's mining alone", {"": variant}, 300))]
+    alone = [replace(peer, timing=replace(peer.timing, seconds=peer.timing.figures)) for peer in peers]
+    fastest = min(alone, key=lambda peer: peer.seconds, default=None)
+    bench.faster("FP-growth, 4M generated, 0.0005", ours, fastest, 2, ITEMSETS)
+
+
 def forty_million(bench: Bench) -> None:
-    small, large = (
-        partial(work.mine, sm.FPGrowth(min_support=0.0005), _generated(bench, n)) for n in (4_000_000, 40_000_000)
-    )
-    bench.tenfold("FP-growth, 40M generated, 0.0005", small, large)
+    for name, miner in (("FP-growth", sm.FPGrowth(min_support=0.0005)), ("Apriori", sm.Apriori(min_support=0.005))):
+        small, large = (partial(work.mine, miner, bench.baskets(n)) for n in (4_000_000, 40_000_000))
+        bench.tenfold(f"{name}, 40M generated, {miner.min_support}", small, large)
 
 
 def condensed(bench: Bench) -> None:
@@ -86,7 +91,7 @@ def apriori_order(bench: Bench) -> None:
         reading = result.timing.figures["seconds"]["reading baskets"]
         return replace(result, timing=replace(result.timing, seconds=result.seconds - reading))
 
-    path, mine = _generated(bench, 1_000_000), partial(work.mine, sm.Apriori(min_support=0.001))
+    path, mine = bench.baskets(1_000_000), partial(work.mine, sm.Apriori(min_support=0.001))
     shuffled = without_reading(bench.run(partial(mine, path), "shuffled"))
     ordered = partial(mine, bench.table("quest-sorted", partial(work.sorted_copy, path)))
     for label, variant in (("sorted", ordered), ("in 1,000 partitions", partial(mine, path, partitions=1000))):
@@ -94,9 +99,7 @@ def apriori_order(bench: Bench) -> None:
 
 
 def top_k(bench: Bench) -> None:
-    inputs = {name: _public(bench, name) for name in ("retail", "chess")} | {
-        "1M generated": _generated(bench, 1_000_000)
-    }
+    inputs = {name: _public(bench, name) for name in ("retail", "chess")} | {"1M generated": bench.baskets(1_000_000)}
     for name, path in inputs.items():
         top = bench.run(partial(work.mine, sm.FPGrowth(top_k=10_000), path))
         miner = sm.FPGrowth(min_count=top.timing.figures["thresholds"]["min_count"])
@@ -145,7 +148,7 @@ def rule_steps(bench: Bench) -> None:
 
 
 def segments(bench: Bench) -> None:
-    path = _generated(bench, 1_000_000)
+    path = bench.baskets(1_000_000)
     stores = bench.table("quest-stores", partial(work.in_segments, path, 500))
     by_store = bench.run(partial(work.mine, sm.FPGrowth(min_support=0.005, by=["store"]), stores))
     found = by_store.timing.figures["counts"]["itemsets"]

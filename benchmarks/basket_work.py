@@ -1,6 +1,7 @@
 """What each contender does in the basket benchmarks: Parquet in, Parquet out."""
 
 import math
+import time
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -48,17 +49,22 @@ def mllib_mine(path: str, support: float, partitions: int, output: Path) -> None
     baskets.unpersist()
 
 
-def pyfim_mine(algorithm: str, target: str, path: str, support: float, output: Path) -> None:
+def pyfim_mine(algorithm: str, target: str, path: str, support: float, output: Path) -> float:
+    """Give the seconds of the mining alone."""
     import fim
 
     table = pq.read_table(path)
     baskets = table["items"].to_pylist()
     min_count = math.ceil(Fraction(str(support)) * len(baskets))
     # pyfim leaves out an itemset that is in every basket, unless one basket is empty.
-    found = getattr(fim, algorithm)([*baskets, []], target=target, supp=-min_count, report="a")
+    baskets.append([])
+    started = time.perf_counter()
+    found = getattr(fim, algorithm)(baskets, target=target, supp=-min_count, report="a")
+    seconds = time.perf_counter() - started
     items = pa.array([each[0] for each in found], table["items"].type)
     output.mkdir(parents=True)
     pq.write_table(pa.table({"items": items, "count": [each[1] for each in found]}), output / "part.parquet")
+    return seconds
 
 
 def mine_rules(path: str, support: float, output: Path) -> None:

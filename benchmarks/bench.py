@@ -11,6 +11,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from benchmarks import basket_work, table_work
 from benchmarks.runner import SMALL_CLUSTER, Runner, Timing, Work, spark
 
 HEADER = "| Work | sparkmine | Against | Its time | Ratio | Target | Met | Answers |\n|---|---|---|---|---|---|---|---|"
@@ -40,6 +41,8 @@ class Bench:
     finish: bool
     """Let peers run to the end, however long they take."""
     with_peers: bool
+    only: str
+    """A pattern that picks the sweep's features by name."""
     ours: Runner = field(default_factory=Runner)
     theirs: Runner = field(default_factory=Runner)
     wrong_answers: int = 0
@@ -53,6 +56,15 @@ class Bench:
             self.ours.call(partial(_write, make, str(path)))
         return str(path)
 
+    def baskets(self, rows: int) -> str:
+        return self.table(f"quest-{rows}", partial(basket_work.generated, rows))
+
+    def labelled(self, rows: int, texts: int = 0, seed: int = 0) -> str:
+        return self.table(f"labelled-{rows}-{texts}-{seed}", partial(table_work.labelled, rows, texts, seed))
+
+    def blobs(self, rows: int, width: int, k: int, spread: float) -> str:
+        return self.table(f"blobs-{rows}-{width}-{k}-{spread}", partial(table_work.blobs, rows, width, k, spread))
+
     def public(self, name: str) -> str:
         if not (self.public_data / name).exists():
             raise MissingDataError(f"{self.public_data / name} is missing")
@@ -60,7 +72,7 @@ class Bench:
 
     def run(self, work: Work, name: str = "sparkmine", runner: Runner | None = None, runs: int = 5) -> Result:
         """Warm up with one run, and then take the median of up to `runs`; of fewer if they are long."""
-        runner, output = runner or self.ours, self._output()
+        runner, output = runner or self.ours, self.output()
         timings: list[Timing] = []
         while len(timings) <= runs and sum(timing.seconds for timing in timings[1:]) < _ENOUGH_SECONDS:
             shutil.rmtree(output, ignore_errors=True)
@@ -78,11 +90,11 @@ class Bench:
             if warm_up is not None and repr(warm_up) not in self._warmed:
                 self._warmed.add(repr(warm_up))
                 for _ in range(2):
-                    self.theirs.call(partial(warm_up, self._output()))
+                    self.theirs.call(partial(warm_up, self.output()))
             limit = None if self.finish else max(_SHORTEST_LIMIT, 1.05 * needed)
             if best is not None and best.timing.finished:
                 limit = max(_SHORTEST_LIMIT, best.seconds)
-            output = self._output()
+            output = self.output()
             timing = self.theirs.time(partial(work, output), limit)
             if best is None or (timing.finished and (timing.seconds < best.seconds or not best.timing.finished)):
                 best = Result(f"{name}, {variant}" if variant and timing.finished else name, timing, output)
@@ -120,7 +132,7 @@ class Bench:
         cluster = Runner(SMALL_CLUSTER)
         try:
             base = self.run(small, "a tenth of the input", cluster, runs=1)
-            output = self._output()
+            output = self.output()
             result = Result("sparkmine", cluster.time(partial(large, output)), output)
         finally:
             cluster.stop()
@@ -132,7 +144,7 @@ class Bench:
         self.theirs.stop()
         shutil.rmtree(self.folder / "outputs", ignore_errors=True)
 
-    def _output(self) -> Path:
+    def output(self) -> Path:
         self._outputs += 1
         return self.folder / "outputs" / str(self._outputs)
 

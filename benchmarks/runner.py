@@ -26,6 +26,7 @@ Work = Callable[[Path], Any]
 """Does the timed work, writes its answer to the path, and may return figures. It must be picklable."""
 
 LOCAL = {"spark.master": "local[2]", "spark.driver.memory": "10g"}
+ONE_CORE = {**LOCAL, "spark.master": "local[1]"}
 SMALL_CLUSTER = {"spark.master": "local-cluster[2,1,4096]", "spark.driver.memory": "2g", "spark.executor.memory": "4g"}
 
 _settings = LOCAL
@@ -50,11 +51,12 @@ class Timing:
     """The peak memory of the Python driver."""
     worker_mb: int = 0
     """The peak memory of the largest Python worker."""
+    jobs: int = 0
 
 
 class Runner:
-    def __init__(self, settings: dict[str, str] = LOCAL) -> None:
-        self._settings = settings
+    def __init__(self, settings: dict[str, str] = LOCAL, cores: int | None = None) -> None:
+        self._settings, self._cores = settings, cores
         self._process: Any = None
 
     def call(self, function: Callable[[], Any]) -> Any:
@@ -90,28 +92,38 @@ class Runner:
             self._pipe, theirs = context.Pipe()
             self._scratch = tempfile.mkdtemp(prefix="sparkmine-benchmark-")
             settings = {**self._settings, "spark.local.dir": self._scratch}
-            self._process = context.Process(target=_serve, args=(theirs, settings))
+            self._process = context.Process(target=_serve, args=(theirs, settings, self._cores))
             self._process.start()
             theirs.close()
         self._pipe.send(function)
 
 
-def _serve(pipe: Connection, settings: dict[str, str]) -> None:
+def _serve(pipe: Connection, settings: dict[str, str], cores: int | None) -> None:
     global _settings
     _settings = settings
+    if cores:
+        # As taskset does. The JVM and the workers inherit it.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     while True:
         function, peaks, done = pipe.recv(), [0, 0], threading.Event()
-        threading.Thread(target=_watch_memory, args=(peaks, done), daemon=True).start()
-        started = time.perf_counter()
+        watcher = threading.Thread(target=_watch_memory, args=(peaks, done), daemon=True)
+        watcher.start()
+        jobs, started = _jobs_run(), time.perf_counter()
         figures = function()
         seconds = time.perf_counter() - started
         done.set()
-        pipe.send(Timing(seconds, True, figures, *peaks))
+        watcher.join()
+        pipe.send(Timing(seconds, True, figures, peaks[0], peaks[1], _jobs_run() - jobs))
+
+
+def _jobs_run() -> int:
+    return spark()._jsc.sc().dagScheduler().numTotalJobs() if SparkSession.getActiveSession() else 0
 
 
 def _watch_memory(peaks: list[int], done: threading.Event) -> None:
-    me = psutil.Process()
-    while not done.wait(0.25):
+    me, ended = psutil.Process(), False
+    while not ended:
+        ended = done.wait(0.25)
         with suppress(psutil.Error):
             workers = [each for each in me.children(recursive=True) if each.name().startswith("python")]
             sizes = me.memory_info().rss, max((each.memory_info().rss for each in workers), default=0)

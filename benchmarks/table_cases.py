@@ -13,18 +13,10 @@ from benchmarks.bench import Bench, Result
 SEPARATED, OVERLAPPING = 0.3, 1.2
 
 
-def _labelled(bench: Bench, rows: int, texts: int = 0, seed: int = 0) -> str:
-    return bench.table(f"labelled-{rows}-{texts}-{seed}", partial(work.labelled, rows, texts, seed))
-
-
-def _blobs(bench: Bench, rows: int, width: int, k: int, spread: float) -> str:
-    return bench.table(f"blobs-{rows}-{width}-{k}-{spread}", partial(work.blobs, rows, width, k, spread))
-
-
 def _tree(
     bench: Bench, label: str, rows: int, texts: int, depth: int, target: float, lightgbm: float | None = None
 ) -> Result | None:
-    path, test = _labelled(bench, rows, texts), _labelled(bench, 200_000, texts, seed=1)
+    path, test = bench.labelled(rows, texts), bench.labelled(200_000, texts, seed=1)
     ours = bench.run(partial(work.fit, sm.DecisionTree(max_depth=depth), path), runs=3)
     accuracy = bench.ours.call(partial(work.accuracy, test))
 
@@ -48,7 +40,7 @@ def _tree(
 
 
 def tree(bench: Bench) -> None:
-    mllib, path = _tree(bench, "5M x 20", 5_000_000, 0, 10, 5, lightgbm=1), _labelled(bench, 5_000_000)
+    mllib, path = _tree(bench, "5M x 20", 5_000_000, 0, 10, 5, lightgbm=1), bench.labelled(5_000_000)
     crossing = bench.run(partial(work.fit, sm.DecisionTree(max_depth=10), path, direct=False), runs=1)
     bench.faster("The same, read through the JVM", crossing, mllib, None)
     ours = bench.run(partial(work.score, path), runs=1)
@@ -67,7 +59,7 @@ def text_tree(bench: Bench) -> None:
 
 def fifty_million(bench: Bench) -> None:
     small, large = (
-        partial(work.fit, sm.DecisionTree(max_depth=10), _labelled(bench, rows)) for rows in (5_000_000, 50_000_000)
+        partial(work.fit, sm.DecisionTree(max_depth=10), bench.labelled(rows)) for rows in (5_000_000, 50_000_000)
     )
     bench.tenfold("Tree, 50M x 20, depth 10", small, large)
 
@@ -81,13 +73,13 @@ def _sse(ours: Result, peer: Result | None) -> str:
 
 
 def _mllib(bench: Bench, path: str, needed: float, **options: Any) -> Result | None:
-    warm_up = partial(work.mllib_kmeans, _blobs(bench, 50_000, 8, 5, SEPARATED), {"k": 5})
+    warm_up = partial(work.mllib_kmeans, bench.blobs(50_000, 8, 5, SEPARATED), {"k": 5})
     return bench.peer("MLlib", {"": partial(work.mllib_kmeans, path, options)}, needed, warm_up)
 
 
 def _kmeans(bench: Bench, size: str, rows: int, width: int, k: int, mllib: float, sklearn: float | None) -> None:
     for shape, spread in (("separated", SEPARATED), ("overlapping", OVERLAPPING)):
-        path, label = _blobs(bench, rows, width, k, spread), f"k-means, {size}, k = {k}, {shape}"
+        path, label = bench.blobs(rows, width, k, spread), f"k-means, {size}, k = {k}, {shape}"
         ours = bench.run(partial(work.fit, sm.KMeans(k=k), path), runs=3)
         for name, peer_work, target in (
             ("scikit-learn", work.sklearn_kmeans, sklearn),
@@ -112,7 +104,7 @@ def wide_kmeans(bench: Bench) -> None:
 
 
 def full_passes(bench: Bench) -> None:
-    path = _blobs(bench, 2_000_000, 32, 100, OVERLAPPING)
+    path = bench.blobs(2_000_000, 32, 100, OVERLAPPING)
     centers = next(pq.ParquetDataset(path).fragments[0].to_batches(batch_size=100)).to_pandas().to_numpy()
     miner = sm.KMeans(initial_centers=centers, max_iter=20, tolerance=0)
     ours = bench.run(partial(work.fit, miner, path), runs=1)
@@ -129,7 +121,7 @@ def full_passes(bench: Bench) -> None:
 
 
 def choosing_k(bench: Bench) -> None:
-    path = _blobs(bench, 2_000_000, 32, 8, OVERLAPPING)
+    path = bench.blobs(2_000_000, 32, 8, OVERLAPPING)
     one = bench.run(partial(work.fit, sm.KMeans(k=12), path), "one fit at k = 12", runs=3)
     bench.within(
         "k-means, 2M x 32, `k=range(2, 13)`",
@@ -141,7 +133,7 @@ def choosing_k(bench: Bench) -> None:
 
 def twenty_million(bench: Bench) -> None:
     small, large = (
-        partial(work.fit, sm.KMeans(k=100), _blobs(bench, rows, 32, 100, SEPARATED)) for rows in (2_000_000, 20_000_000)
+        partial(work.fit, sm.KMeans(k=100), bench.blobs(rows, 32, 100, SEPARATED)) for rows in (2_000_000, 20_000_000)
     )
     bench.tenfold("k-means, 20M x 32, k = 100", small, large)
 

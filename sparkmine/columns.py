@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import NumericType
+from pyspark.sql.types import NumericType, StructType
 
 from sparkmine.errors import InputError, did_you_mean
 
@@ -28,16 +28,26 @@ def select_numbered(frame: DataFrame, numbered: Sequence[Column | str], *named: 
     return selected.toDF(*(f"f{number}" for number in range(len(numbered))), *selected.columns[len(numbered) :])
 
 
+def folded(name: str) -> str:
+    """Names match whatever their letter case and outer spaces."""
+    return name.strip().casefold()
+
+
+def comparable_columns(frame: DataFrame) -> list[Column]:
+    """Spark can neither hash nor compare a map."""
+    return [column(field.name) for field in frame.schema if "map<" not in field.dataType.simpleString()]
+
+
 def is_named_like_an_id(name: str) -> bool:
     return bool(_ID_NAME.search(name.strip()))
 
 
-def find_column(frame: DataFrame, wanted: str, option: str) -> str:
+def find_column(frame: DataFrame | StructType, wanted: str, option: str) -> str:
     """Return the frame's own spelling of a name, which may differ in letter case or outer spaces."""
-    names = frame.columns
+    names = _names(frame)
     if names.count(wanted) == 1:
         return wanted
-    matches = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    matches = [name for name in names if folded(name) == folded(wanted)]
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -46,12 +56,16 @@ def find_column(frame: DataFrame, wanted: str, option: str) -> str:
     raise InputError(f"The input has no column {wanted!r}.{hint} (`{option}`)")
 
 
-def refuse_taken_names(frame: DataFrame, added: Iterable[str], advice: str = _PREFIX_ADVICE) -> None:
+def refuse_taken_names(frame: DataFrame | StructType, added: Iterable[str], advice: str = _PREFIX_ADVICE) -> None:
     """Spark ignores letter case, so an added column would hide an input column of a like name."""
-    taken = {name.casefold(): name for name in frame.columns}
+    taken = {name.casefold(): name for name in _names(frame)}
     for name in added:
         if name.casefold() in taken:
             raise InputError(f"The input already has a column {taken[name.casefold()]!r}. {advice}")
+
+
+def _names(frame: DataFrame | StructType) -> list[str]:
+    return (frame if isinstance(frame, StructType) else frame.schema).names
 
 
 def weight_column(frame: DataFrame, wanted: str) -> Column:

@@ -21,6 +21,7 @@ from sparkmine.baskets.preparation import Preparation, segment_names
 from sparkmine.baskets.search import SearchPlanner
 from sparkmine.baskets.tables import RESERVED_NAMES, Tables
 from sparkmine.baskets.thresholds import chosen_counts, given_counts
+from sparkmine.columns import folded
 from sparkmine.engine.blocks import session_of
 from sparkmine.engine.compiling import Int64Array
 from sparkmine.engine.progress import log, step
@@ -33,7 +34,7 @@ def fit(data: DataFrame | RDD[Any], miner: BasketMiner) -> BasketModel:
     if not isinstance(data, DataFrame | RDD):
         raise InputError(f"Baskets must be a Spark DataFrame or RDD, not {type(data).__name__}.")
     for name in miner.by:
-        if name.strip().casefold() in RESERVED_NAMES:
+        if folded(name) in RESERVED_NAMES:
             raise InputError(f"The results have a column {name!r} of their own, so rename the one in `by`.")
     spark, seconds = session_of(data), dict[str, float]()
     with ExitStack() as cleanup, ExitStack() as unless_needed:

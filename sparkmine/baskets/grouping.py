@@ -40,6 +40,11 @@ def to_baskets(
     )
 
 
+def check_together(basket: str | Sequence[str], item: str | None) -> None:
+    if bool(basket) != (item is not None):
+        raise OptionError("`basket` and `item` go together: give both or neither.")
+
+
 def _found(sales: DataFrame, names: str | Sequence[str], option: str) -> list[str]:
     wanted = [names] if isinstance(names, str) else names
     return list(dict.fromkeys(find_column(sales, name, option) for name in wanted))

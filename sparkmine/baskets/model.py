@@ -31,6 +31,7 @@ from sparkmine.options import field_types, pick, plain_values, refuse_unknown
 from sparkmine.report.parts import Page
 from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft
+from sparkmine.storage.small_tables import SmallTable
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -78,10 +79,13 @@ class BasketModel(Result):
     @cached_property
     def segments(self) -> DataFrame:
         """The `by` columns, each segment's number of baskets as `count`, and the `min_count` used there."""
+        return self.segment_table().frame(self.spark)
+
+    def segment_table(self) -> SmallTable:
         table = self.answer.tables.vocabulary.value.segments.append_column("min_count", pa.array(self.min_counts))
         figures = [T.StructField(name, T.LongType()) for name in (COUNT, "min_count")]
         schema = T.StructType([*self.preparation.by, *figures])
-        return self.spark.createDataFrame(table.rename_columns(schema.names), schema)
+        return SmallTable(table.rename_columns(schema.names), schema)
 
     @cached_property
     def highlights(self) -> list[dict[str, Any]]:

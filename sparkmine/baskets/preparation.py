@@ -14,7 +14,7 @@ from pyspark.sql import types as T
 
 from sparkmine.baskets.hierarchy import Hierarchy
 from sparkmine.baskets.options import MiningOptions
-from sparkmine.columns import column, find_column
+from sparkmine.columns import column, find_column, folded
 from sparkmine.engine.blocks import Blocks
 from sparkmine.errors import InputError, LimitError, OptionError
 from sparkmine.prepare.binning import Bins, fit_bins
@@ -50,7 +50,7 @@ class Preparation:
             return Preparation(options.items, hierarchy=hierarchy, level_names=level_names)
         by = tuple(_plain_field(data, name, "by") for name in dict.fromkeys(options.by))
         attributes = _fit_attributes(data, options)
-        has_items = any(name.strip().casefold() == "items" for name in data.columns)
+        has_items = any(folded(name) == "items" for name in data.columns)
         alone = attributes and options.items == "items" and not has_items
         return Preparation(None if alone else options.items, by, attributes, hierarchy, level_names)
 
@@ -108,8 +108,10 @@ def batch_of_lists(baskets: list[Any]) -> pa.RecordBatch:
 def item_table(spark: SparkSession, table: str | DataFrame, option: str, *, all_text: bool) -> pa.Table:
     """Fetch the distinct rows of a table about items, with its first column, or all of them, as text."""
     if isinstance(table, str):
-        names = open_table(spark, table, ReadOptions(), columns=()).frame.columns
-        table = open_table(spark, table, ReadOptions(), text_columns=names if all_text else names[:1]).frame
+        path, table = table, open_table(spark, table, ReadOptions(), lambda name: False).frame
+        if not all_text:
+            item = folded(table.columns[0])
+            table = open_table(spark, path, ReadOptions(), lambda name: name != item).frame
     if len(table.columns) < 2:
         raise InputError(f"The `{option}` table needs the item in its first column, and another column.")
     selected = [

@@ -3,7 +3,6 @@
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -20,6 +19,7 @@ from sparkmine.engine.sharing import Shared
 from sparkmine.prepare.binning import Bins
 from sparkmine.storage.publishing import Draft
 from sparkmine.storage.results import SavedResult
+from sparkmine.storage.small_tables import SmallTable
 from sparkmine.storage.spreadsheet import write_spreadsheet
 
 
@@ -29,11 +29,11 @@ def write(model: BasketModel, draft: Draft, *, csv: bool) -> dict[str, Any]:
     with step(model.spark, "writing the result", model.summary["seconds"]):
         draft.write_table("itemsets", model.itemsets)
         draft.write_table("rules", rules)
-        draft.write_table("items", _item_frame(model).coalesce(1))
+        draft.write_table("items", _item_table(model))
         if preparation.by:
-            draft.write_table("segments", model.segments.coalesce(1))
+            draft.write_table("segments", model.segment_table())
         if preparation.hierarchy:
-            draft.write_table("hierarchy", model.spark.createDataFrame(preparation.hierarchy.to_table()).coalesce(1))
+            draft.write_table("hierarchy", SmallTable.of(preparation.hierarchy.to_table()))
         if subsets := model.answer.subsets(most_right):
             draft.write_table("subsets", tables.itemset_frame(subsets))
         if csv:
@@ -48,15 +48,15 @@ def write(model: BasketModel, draft: Draft, *, csv: bool) -> dict[str, Any]:
 
 def read(result: SavedResult) -> BasketModel:
     run, spark = result.run, result.folder.spark
-    items = result.table("items")
+    items = result.small_table("items")
     *by, item, _ = items.schema.fields
     keys = segment_names(len(by))
     if by:
-        segments = result.table("segments").toArrow().rename_columns([*keys, COUNT, "min_count"])
+        segments = result.small_table("segments").table.rename_columns([*keys, COUNT, "min_count"])
     else:
         segments = pa.table({COUNT: [run["counts"]["baskets"]], "min_count": [run["thresholds"]["min_count"]]})
     order = [(name, "ascending") for name in (*keys, COUNT, ITEM)]
-    table = items.toArrow().rename_columns([*keys, ITEM, COUNT]).sort_by(order).combine_chunks()
+    table = items.table.rename_columns([*keys, ITEM, COUNT]).sort_by(order).combine_chunks()
     counts = table[COUNT].to_numpy().copy()
     vocabulary = Vocabulary(table.drop_columns([COUNT]), counts, segments.drop_columns(["min_count"])).ready()
 
@@ -65,7 +65,7 @@ def read(result: SavedResult) -> BasketModel:
         saved["items"],
         tuple(by),
         {name: edges and Bins(tuple(edges)) for name, edges in saved["attributes"].items()},
-        Hierarchy.of_table(result.table("hierarchy").toArrow()) if result.has_table("hierarchy") else None,
+        Hierarchy.of_table(result.small_table("hierarchy").table) if result.has_table("hierarchy") else None,
         tuple(saved["levels"]),
     )
     tables = Tables(Shared(spark, vocabulary, "frequent items"), item.dataType, tuple(by))
@@ -75,10 +75,8 @@ def read(result: SavedResult) -> BasketModel:
     return BasketModel(spark, preparation, answer, min_counts, result.summary, result.table("rules"))
 
 
-def _item_frame(model: BasketModel) -> DataFrame:
+def _item_table(model: BasketModel) -> SmallTable:
     tables = model.answer.tables
     vocabulary = tables.vocabulary.value
     schema = T.StructType([*tables.by, T.StructField(ITEM, tables.item_type), T.StructField(COUNT, T.LongType())])
-    return model.spark.createDataFrame(
-        vocabulary.keys.append_column(COUNT, pa.array(vocabulary.counts)).rename_columns(schema.names), schema
-    )
+    return SmallTable(vocabulary.keys.append_column(COUNT, pa.array(vocabulary.counts)), schema)

@@ -19,6 +19,7 @@ from sparkmine.baskets.options import MiningOptions
 from sparkmine.baskets.packing import Packed
 from sparkmine.baskets.preparation import Preparation
 from sparkmine.baskets.vocabulary import Vocabulary, is_named
+from sparkmine.columns import folded
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.compiling import BoolArray, Int64Array
 from sparkmine.engine.keys import COUNT, ITEM, KeyIndex
@@ -94,13 +95,13 @@ class SearchPlanner:
 
     @cached_property
     def level_counts(self) -> dict[int, Int64Array]:
-        names = [name.strip().casefold() for name in self.preparation.level_names]
+        names = [folded(name) for name in self.preparation.level_names]
         counts = {}
         for name, support in self.options.level_support.items():
-            if name.strip().casefold() not in names:
+            if folded(name) not in names:
                 hint = did_you_mean(name, self.preparation.level_names)
                 raise OptionError(f"`level_support` names {name!r}, which the `hierarchy` lacks.{hint}")
-            counts[names.index(name.strip().casefold())] = counts_for(support, self.census.baskets)
+            counts[names.index(folded(name))] = counts_for(support, self.census.baskets)
         return counts
 
     def plan(self, min_counts: Int64Array, floors: Int64Array | int = 1) -> Search:

@@ -6,7 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.columns import column, find_column, is_named_like_an_id, refuse_taken_names
+from sparkmine.columns import column, find_column, folded, is_named_like_an_id, refuse_taken_names
 from sparkmine.engine.failures import CLOSING, OPENING
 
 _LOOKED_AT = 1000
@@ -49,8 +49,8 @@ def flags_to_baskets(frame: DataFrame, item_columns: Sequence[str]) -> DataFrame
 
 def flag_columns(frame: DataFrame, others: Sequence[str] = ()) -> list[str]:
     """Name the item columns, if the first rows show nothing but 0/1 or true/false beside an id and the others."""
-    known = {name.strip().casefold() for name in others}
-    fields = [field for field in frame.schema if field.name.strip().casefold() not in known]
+    known = {folded(name) for name in others}
+    fields = [field for field in frame.schema if folded(field.name) not in known]
     if not all(isinstance(field.dataType, T.AtomicType) for field in fields):
         return []
     rows = frame.select(*(column(field.name) for field in fields)).take(_LOOKED_AT)

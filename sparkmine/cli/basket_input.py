@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from pyspark.sql import types as T
 
-from sparkmine.baskets.grouping import to_baskets
+from sparkmine.baskets.grouping import check_together, to_baskets
 from sparkmine.baskets.shapes import flag_columns, flags_to_baskets, split_items
 from sparkmine.cli.job import Job
+from sparkmine.columns import folded
 from sparkmine.engine.progress import log
 from sparkmine.errors import InputError, OptionError
 from sparkmine.options import check_types
@@ -27,8 +28,7 @@ class BasketInput:
 
     def __post_init__(self) -> None:
         check_types(self)
-        if bool(self.basket) != (self.item is not None):
-            raise OptionError("`basket` and `item` go together: give both or neither.")
+        check_together(self.basket, self.item)
         if sum(map(bool, (self.basket, self.item_columns, self.item_separator))) > 1:
             raise OptionError("Give only one of `basket`, `item_columns` and `item_separator`.")
 
@@ -57,9 +57,7 @@ class BasketInput:
 
     def _from_table(self, source: Source, items: str | None, others: Sequence[str]) -> Source | None:
         frame = source.frame
-        listed = [
-            field for field in frame.schema if items and field.name.strip().casefold() == items.strip().casefold()
-        ]
+        listed = [field for field in frame.schema if items and folded(field.name) == folded(items)]
         if listed and not self.item_columns:
             is_text = isinstance(listed[0].dataType, T.StringType)
             return replace(source, frame=split_items(frame, listed[0].name, self.item_separator)) if is_text else None

@@ -8,6 +8,7 @@ from typing import Any
 from pyspark.errors import AnalysisException, PySparkException
 
 from sparkmine.cli.session import start_spark
+from sparkmine.columns import folded
 from sparkmine.engine.progress import log, step
 from sparkmine.errors import OptionError, QualityError
 from sparkmine.options import check_types, pick, require
@@ -72,10 +73,12 @@ class Job:
     def open_table(self, columns: Collection[str] | None, text: Collection[str] = ()) -> Source:
         """Open the input. Of a text file only `columns`, and those that `where` may name, get a type."""
         path, where = self.options.input, self.options.where
-        if columns is not None and where:
-            names = open_table(self.spark, path, self.reading, columns=()).frame.columns
-            columns = [*columns, *(name for name in names if name.casefold() in where.casefold())]
-        return self.filtered(open_table(self.spark, path, self.reading, columns=columns, text_columns=text))
+        wanted = None if columns is None else set(map(folded, columns))
+
+        def is_typed(name: str) -> bool:
+            return name not in map(folded, text) and (wanted is None or name in wanted or name in folded(where or ""))
+
+        return self.filtered(open_table(self.spark, path, self.reading, is_typed))
 
     def filtered(self, source: Source) -> Source:
         log.info("Read as %s", ", ".join(f"{key} {value!r}" for key, value in source.detected.items()))

@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from sparkmine.cli.basket_input import BasketInput
 from sparkmine.cli.job import Job, JobOptions
 from sparkmine.cli.printing import printable
-from sparkmine.columns import column, find_column
+from sparkmine.columns import column, find_column, folded
 from sparkmine.errors import InputError, OptionError
 from sparkmine.loading import load
 from sparkmine.options import check_types, pick, plain_values, require
@@ -86,11 +86,11 @@ def _open_baskets(job: Job, model: Any, shape: BasketInput, keep: Sequence[str])
 
 def _open_rows(job: Job, model: Any, keep: Sequence[str]) -> Source:
     """A file's types follow from its own cells, so read each column the way that training did."""
-    types = {name.strip().casefold(): kind for name, kind in model.input_types.items()}
+    types = {folded(name): kind for name, kind in model.input_types.items()}
     source = job.open_table([*types, *keep] if keep else None, [name for name in types if types[name] == "string"])
     frame = source.frame
     for field in frame.schema if source.detected["format"] in ("text", "json") else ():
-        kind = types.get(field.name.strip().casefold(), "string")
+        kind = types.get(folded(field.name), "string")
         # A column with no value at all has nothing to show its type by.
         if (
             kind != "string"

@@ -1,6 +1,6 @@
 """Fit a decision tree on all rows, and judge it on held-out ones."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from sparkmine.cli.job import Job, JobOptions, gate
@@ -9,7 +9,7 @@ from sparkmine.errors import OptionError
 from sparkmine.options import check_types, pick, require
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.tree.miner import DecisionTree
-from sparkmine.tree.validation import Validation, validate
+from sparkmine.tree.validation import Validation
 
 _SHOWN = 8
 
@@ -32,6 +32,7 @@ def run(given: dict[str, Any]) -> None:
     if own.min_auc and plan.method == "none":
         raise OptionError("`min_auc` needs an evaluation `method`.")
     job = Job("tree", given, ("nodes", "rules"))
+    from sparkmine.tree.fitting import fit
     from sparkmine.tree.page import chance_header, top_leaves
 
     with job.step("opening the input"):
@@ -41,13 +42,8 @@ def run(given: dict[str, Any]) -> None:
             used, [name for name in miner.exclude if name not in months and name not in (job.options.where or "")]
         )
     with job.publishing(source) as draft:
-        model = miner.fit(source.frame)
-        judged = None
-        if plan.method != "none":
-            with job.step("judging on held-out rows"):
-                judged = model.summary["metrics"]["evaluation"] = asdict(
-                    validate(miner, source.frame, plan, model.positive)
-                )
+        model = fit(source.frame, miner, None if plan.method == "none" else plan)
+        judged = model.summary["metrics"].get("evaluation")
         job.record(model.summary, source, model.summary["counts"]["rows"])
         gate("min_auc", own.min_auc, judged["auc"] if judged else None, "held-out ROC AUC")
         model.write(draft)

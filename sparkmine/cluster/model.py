@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
@@ -16,9 +14,9 @@ from sparkmine.cluster.features import feature_columns
 from sparkmine.cluster.fitted import Clusters
 from sparkmine.cluster.page import page
 from sparkmine.cluster.points import batch_of_points
+from sparkmine.cluster.tables import center_table, profile_table
 from sparkmine.columns import refuse_taken_names
 from sparkmine.engine.appending import append_columns
-from sparkmine.engine.batches import as_lists
 from sparkmine.engine.blocks import in_batches
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.worker import task
@@ -43,22 +41,17 @@ class KMeansModel(Result):
         self.n_iter: int = metrics["n_iter"]
         self.converged: bool = metrics["converged"]
         self.features: list[str] = clusters.names
+        self.is_weighted = bool(summary["options"]["weight"])
 
     @cached_property
     def centers(self) -> DataFrame:
         """`cluster`, `size` and `center`, in the input's units."""
-        return self._frame(center=as_lists(self.clusters.space.scaling.undo(self.clusters.centers)))
+        return center_table(self.clusters, self.is_weighted).frame(self.spark)
 
     @cached_property
     def profiles(self) -> DataFrame:
         """`cluster`, `size`, `share`, `spread`, the `traits` that set it apart, and each feature's `standing`."""
-        clusters = self.clusters
-        names = pa.array(clusters.axes).take(np.tile(np.arange(len(clusters.axes)), self.k))
-        standing = pa.MapArray.from_arrays(as_lists(clusters.standing).offsets, names, clusters.standing.ravel())
-        traits = [clusters.traits(cluster) for cluster in range(self.k)]
-        return self._frame(
-            share=clusters.sizes / clusters.sizes.sum(), spread=clusters.spread, traits=traits, standing=standing
-        )
+        return profile_table(self.clusters, self.is_weighted).frame(self.spark)
 
     @cached_property
     def choices(self) -> DataFrame:
@@ -113,9 +106,3 @@ class KMeansModel(Result):
     @cached_property
     def _shared(self) -> Shared[Clusters]:
         return Shared(self.spark, self.clusters, "centers")
-
-    def _frame(self, **columns: Any) -> DataFrame:
-        sizes = self.clusters.sizes if self.summary["options"]["weight"] else self.clusters.sizes.astype(np.int64)
-        return self.spark.createDataFrame(
-            pa.table({"cluster": np.arange(self.k, dtype=np.int32), "size": sizes, **columns})
-        )

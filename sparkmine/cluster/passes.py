@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from sparkmine.cluster.breathing import breathe
 from sparkmine.cluster.kernels.assignment import assign
 from sparkmine.cluster.options import KMeansOptions
 from sparkmine.cluster.points import Points, Space
-from sparkmine.cluster.search import Search
+from sparkmine.cluster.search import LANES, Search, iteration_work
 from sparkmine.cluster.sums import Sums
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.compiling import FloatArray
@@ -19,6 +20,8 @@ from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
 
 _FAR_ROWS = 500
+_WIDER_WORK, _WIDER_CELLS, _WIDER_ROWS_A_CLUSTER = 1_200_000_000, 8_000_000, 2500
+"""Bounds on the second sample: an iteration's work, its size, and what is enough to judge a cluster by."""
 _MOST_REFILLS = 20
 _ROUNDING = 1e-15
 
@@ -34,6 +37,8 @@ class Run:
     sums: Sums | None = None
     """Set once the run has ended: what all rows say of its centers."""
     converged: bool = False
+    earlier: FloatArray | None = None
+    """The centers before the last update."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +51,13 @@ class Lloyd:
     def settle(self, runs: list[Run]) -> list[Run]:
         searched, refills = not self.options.initial_centers and not self.sample.is_whole, 0
         while active := [number for number, run in enumerate(runs) if run.sums is None]:
-            results = self._pass([runs[number].centers for number in active], far=searched)
+            wider = self._wider_rows(len(runs[0].centers)) if searched and len(runs) == 1 else 0
+            results, sample = self._pass([runs[number].centers for number in active], far=searched, wider=wider)
             for number, (sums, far) in zip(active, results, strict=True):
                 if not sums.sizes.all():
                     refills += 1
                     runs[number] = self._refilled(runs[number], sums, refills > _MOST_REFILLS * len(runs))
-                elif far is not None and (centers := self._with_far_rows(sums.centers, far)) is not None:
+                elif far is not None and (centers := self._improved(sums, far, sample)) is not None:
                     runs[number] = replace(runs[number], centers=centers)
                 else:
                     runs[number] = self._stepped(runs[number], sums)
@@ -65,11 +71,19 @@ class Lloyd:
         settled = saving <= self.options.tolerance * sums.sse + noise
         if (settled and (run.from_all_rows or saving <= noise)) or run.updates >= self.options.max_iter:
             return replace(run, sums=sums, converged=settled)
-        return Run(centers, True, run.updates + 1)
+        if not self.options.initial_centers:
+            centers = sums.hastened(centers, run.earlier, self.space.cosine)
+        return Run(centers, True, run.updates + 1, earlier=sums.centers)
+
+    def _wider_rows(self, k: int) -> int:
+        """Size a second sample, or give 0 where it would not tell much more than the first."""
+        width = self.sample.rows.shape[1]
+        rows = min(_WIDER_WORK // iteration_work(1, k, width), _WIDER_CELLS // width, _WIDER_ROWS_A_CLUSTER * k)
+        return rows if rows >= 2 * self.sample.size else 0
 
     def _refilled(self, run: Run, sums: Sums, hopeless: bool) -> Run:
         """Move each center that has no rows to a row that is far from all centers."""
-        [(_, far)] = self._pass([sums.centers], far=True)
+        [(_, far)], _ = self._pass([sums.centers], far=True)
         empty = np.flatnonzero(sums.sizes == 0)
         if far is None or hopeless or not len(far.rows):
             raise InputError(f"The points are too close together to make {len(sums.sizes):,} clusters. Lower `k`.")
@@ -77,39 +91,55 @@ class Lloyd:
         centers[empty[: len(points)]] = points
         return replace(run, centers=centers, from_all_rows=False)
 
-    def _with_far_rows(self, centers: FloatArray, far: Sample) -> FloatArray | None:
-        """Repair the centers if the rows drawn by squared distance show a cluster that the sample missed."""
-        sample, seed = self.sample, self.options.seed
+    def _improved(self, sums: Sums, far: Sample, sample: Sample) -> FloatArray | None:
+        """Give other centers if the rows that the first pass drew show a cluster that the search missed."""
+        centers, seed = sums.centers, self.options.seed
         new = hash_rows(far.rows, seed) > sample.keys[-1]
         points = self.space.place(np.concatenate([sample.rows, far.rows[new]]))
         # Both draws used the same random number for a row, so its chance is the greater of the two.
         by_distance = 1.0 if far.is_whole else assign(points, centers).square * far.keys[-1]
         chances = np.maximum(uniform(sample.keys[-1:]), by_distance).clip(max=1)
-        search = Search(
-            points, np.concatenate([sample.weights, far.weights[new]]) / chances, len(centers), self.space.cosine, 0
-        )
-        before = search.measure(centers)
+        weights = np.concatenate([sample.weights, far.weights[new]]) / chances
+        search = Search(points, weights, len(centers), self.space.cosine, 0, LANES)
+        before = search.measure(sums.moved(self.space.cosine)[0])
         after = search.repair(before, sure_only=True)
+        if sample is not self.sample:
+            after = breathe(search, after, seed)
         return None if after is before else after.sums.centers
 
-    def _pass(self, all_centers: Sequence[FloatArray], *, far: bool) -> list[tuple[Sums, Sample | None]]:
-        """Sum up each set's clusters. With `far`, also draw rows by squared distance, as k-means|| does."""
+    def _pass(
+        self, all_centers: Sequence[FloatArray], *, far: bool, wider: int = 0
+    ) -> tuple[list[tuple[Sums, Sample | None]], Sample]:
+        """Sum up each set's clusters. With `far`, also draw rows by squared distance, as k-means|| does.
+
+        Also give the even sample, widened to about `wider` rows.
+        """
         shared, seed = Shared(self.blocks.spark, (self.space, all_centers), "centers"), self.options.seed
-        no_rows = Sample.empty(_FAR_ROWS, all_centers[0].shape[1], np.float64, np.float64)
+        width = all_centers[0].shape[1]
+        no_rows = Sample.empty(_FAR_ROWS, width, np.float64, np.float64)
+        chance = uniform(self.sample.keys[-1:])[0] * wider / self.sample.size
 
         def sum_up(blocks: Iterator[Points]) -> Iterator[tuple[int, Any]]:
             space, all_centers = shared.value
             tables = [np.zeros((len(centers), 3 + centers.shape[1])) for centers in all_centers]
             samplers = [Sampler(no_rows) for _ in all_centers]
+            even = Sampler(Sample.empty(2 * wider, width, np.float64))
             for block in (block for block in blocks if len(block.rows)):
-                points, draws = space.place(block.rows), uniform(hash_rows(block.rows, seed)) if far else None
+                points, draws = space.place(block.rows), None
+                if far:
+                    keys = hash_rows(block.rows, seed)
+                    drawn = np.flatnonzero((draws := uniform(keys)) < chance)
+                    if len(drawn):
+                        even.offer(block.rows[drawn], block.weights[drawn], keys[drawn])
                 for centers, table, sampler in zip(all_centers, tables, samplers, strict=True):
                     found = assign(points, centers)
                     table += Sums.of(points, block.weights, centers, found).table
                     if draws is not None:
                         with np.errstate(divide="ignore", over="ignore"):
                             sampler.offer(block.rows, block.weights, draws / found.square)
-            return enumerate(zip(tables, (sampler.finish() for sampler in samplers), strict=True))
+            yield from enumerate(zip(tables, (sampler.finish() for sampler in samplers), strict=True))
+            if wider:
+                yield len(tables), (0, even.finish())
 
         def merge(left: Any, right: Any) -> Any:
             return left[0] + right[0], left[1].merge(right[1])
@@ -119,7 +149,7 @@ class Lloyd:
         return [
             (Sums(centers, merged[n][0]), _finite(merged[n][1]) if far else None)
             for n, centers in enumerate(all_centers)
-        ]
+        ], merged[len(all_centers)][1] if wider else self.sample
 
 
 def _finite(far: Sample) -> Sample:

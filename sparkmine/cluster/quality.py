@@ -14,7 +14,7 @@ _PROBES = 300
 _CHUNK = 256
 
 
-def _squares(left: FloatArray, right: FloatArray) -> FloatArray:
+def squared_distances(left: FloatArray, right: FloatArray) -> FloatArray:
     origin = right.mean(axis=0)
     left, right = left - origin, right - origin
     squares = (-2 * left) @ right.T
@@ -33,7 +33,7 @@ def calinski_harabasz(sums: Sums) -> float | None:
 def davies_bouldin(sums: Sums) -> float | None:
     spread, worst = sums.distances / sums.sizes, []
     for start in range(0, len(spread), _CHUNK):
-        apart = np.sqrt(_squares(sums.centers[start : start + _CHUNK], sums.centers))
+        apart = np.sqrt(squared_distances(sums.centers[start : start + _CHUNK], sums.centers))
         np.fill_diagonal(apart[:, start:], np.inf)
         worst.append(((spread[start : start + _CHUNK, None] + spread) / np.where(apart > 0, apart, np.inf)).max(axis=1))
     return float(np.concatenate(worst).mean()) if len(spread) > 1 else None
@@ -51,7 +51,7 @@ def silhouettes(
     totals = np.zeros(len(clusters))
     for start in range(0, len(points), _CHUNK):
         own = slice(start, start + _CHUNK)
-        distances = _squares(points[own], points)
+        distances = squared_distances(points[own], points)
         np.fill_diagonal(distances[:, start:], 0)
         distances = distances / 2 if cosine else np.sqrt(distances)
         for number, (cluster, member) in enumerate(zip(clusters, members, strict=True)):

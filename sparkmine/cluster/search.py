@@ -15,7 +15,7 @@ from sparkmine.engine.compiling import FloatArray
 
 WORK = 12_000_000_000
 """About the multiplications that one lane of restarts may spend. Work, not time, so that a fit repeats."""
-_LANES = 2
+LANES = 2
 _MOST_RESTARTS = 12
 _FEWEST_ITERATIONS = 50
 _FAILED_REPAIRS = ((0, 0), (1, 0), (0, 1), (1, 1), (2, 2))
@@ -29,18 +29,24 @@ class State:
     found: Assignment
 
 
+def iteration_work(rows: int, k: int, width: int) -> int:
+    return rows * (k + 12) * (width + 10)
+
+
 def best_centers(points: FloatArray, weights: FloatArray, k: int, cosine: bool, seed: int, work: float) -> FloatArray:
     def lane(number: int) -> State:
         return Search(points, weights, k, cosine, work).restarts(np.random.default_rng([abs(seed), k, number]))
 
-    with ThreadPoolExecutor(_LANES) as threads:
-        return min(threads.map(lane, range(_LANES)), key=lambda state: state.sums.sse).sums.centers
+    with ThreadPoolExecutor(LANES) as threads:
+        return min(threads.map(lane, range(LANES)), key=lambda state: state.sums.sse).sums.centers
 
 
 class Search:
-    def __init__(self, points: FloatArray, weights: FloatArray, k: int, cosine: bool, work: float) -> None:
-        self.points, self.weights, self.k, self.cosine = points, weights, k, cosine
-        self.iterations_left = max(_FEWEST_ITERATIONS, work / (len(points) * (k + 12) * (points.shape[1] + 10)))
+    def __init__(
+        self, points: FloatArray, weights: FloatArray, k: int, cosine: bool, work: float, threads: int = 1
+    ) -> None:
+        self.points, self.weights, self.k, self.cosine, self._threads = points, weights, k, cosine, threads
+        self.iterations_left = max(_FEWEST_ITERATIONS, work / iteration_work(len(points), k, points.shape[1]))
 
     def restarts(self, rng: np.random.Generator) -> State:
         ends: list[State] = []
@@ -76,11 +82,23 @@ class Search:
 
     def measure(self, centers: FloatArray) -> State:
         self.iterations_left -= 1
-        found = assign(self.points, centers)
-        return State(Sums.of(self.points, self.weights, centers, found), found)
+
+        def part(points: FloatArray, weights: FloatArray) -> State:
+            found = assign(points, centers)
+            return State(Sums.of(points, weights, centers, found), found)
+
+        if self._threads == 1:
+            return part(self.points, self.weights)
+        with ThreadPoolExecutor(self._threads) as threads:
+            parts = list(threads.map(part, *(np.array_split(v, self._threads) for v in (self.points, self.weights))))
+        found = Assignment(*map(np.concatenate, zip(*(each.found for each in parts), strict=True)))
+        return State(Sums(centers, np.sum([each.sums.table for each in parts], axis=0)), found)
+
+    def allowed(self, centers: FloatArray) -> FloatArray:
+        return on_sphere(centers + ~centers.any(axis=1, keepdims=True)) if self.cosine else centers
 
     def lloyd(self, centers: FloatArray, most: int, tolerance: float = 1e-4) -> State:
-        state = self.measure(centers)
+        state, earlier = self.measure(centers), None
         while True:
             centers, saving = state.sums.moved(self.cosine)
             empty, most = np.flatnonzero(state.sums.sizes == 0), most - 1
@@ -88,7 +106,9 @@ class Search:
                 centers[empty] = self.points[np.argsort(-state.found.square, kind="stable")[: len(empty)]]
             elif most < 0 or saving <= tolerance * state.sums.sse:
                 return state
-            state = self.measure(centers)
+            else:
+                centers = state.sums.hastened(centers, earlier, self.cosine)
+            state, earlier = self.measure(centers), state.sums.centers
 
     def repair(self, state: State, *, sure_only: bool = False) -> State:
         """Move centers that are hardly missed into clusters that gain most from a split, while that helps."""
@@ -114,14 +134,14 @@ class Search:
     def _repairs(self, state: State, sure_only: bool) -> Iterator[FloatArray]:
         centers = state.sums.centers
         losses = np.bincount(state.found.cluster, self.weights * state.found.margin, self.k)
-        halves, gains = self._splits(state)
+        halves, gains = self.splits(state)
         cheapest, best = np.argsort(losses, kind="stable"), np.argsort(-gains, kind="stable")
 
         def swapped(pairs: list[tuple[int, int]]) -> FloatArray:
             moved = centers.copy()
             for dropped, split in pairs:
                 moved[split], moved[dropped] = halves[split]
-            return on_sphere(moved + ~moved.any(axis=1, keepdims=True)) if self.cosine else moved
+            return self.allowed(moved)
 
         # These pay before any Lloyd iteration, so they go together, and go on even when the work is spent.
         sure: list[tuple[int, int]] = []
@@ -140,7 +160,7 @@ class Search:
                 split = int(best[split_rank])
                 yield swapped([(int(cheapest[cheapest != split][drop_rank]), split)])
 
-    def _splits(self, state: State) -> tuple[FloatArray, FloatArray]:
+    def splits(self, state: State) -> tuple[FloatArray, FloatArray]:
         """Give each cluster's better split, as the means of its two parts and the SSE that it saves.
 
         One is across its principal axis. The other cuts off its farthest points, however few they are.

@@ -7,6 +7,8 @@ import numpy as np
 from sparkmine.cluster.kernels.assignment import Assignment, cluster_sums
 from sparkmine.engine.compiling import FloatArray
 
+_OVERSHOOT = 0.7
+
 
 @dataclass(frozen=True)
 class Sums:
@@ -46,3 +48,11 @@ class Sums:
             best = np.where(lengths > 0, means / np.where(lengths > 0, lengths, 1), self.centers)
         before, after = (((each - means) ** 2).sum(axis=1) for each in (self.centers, best))
         return best, float(self.sizes @ (before - after))
+
+    def hastened(self, moved: FloatArray, earlier: FloatArray | None, cosine: bool) -> FloatArray:
+        """Lengthen the step of each center that keeps its direction. Under twice the step, the SSE still falls."""
+        if earlier is None or cosine:
+            return moved
+        step = moved - self.centers
+        steady = np.einsum("ij,ij->i", step, self.centers - earlier) > 0
+        return moved + _OVERSHOOT * steady[:, None] * step

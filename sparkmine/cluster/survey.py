@@ -8,6 +8,7 @@ import numpy as np
 
 from sparkmine.cluster.options import KMeansOptions
 from sparkmine.cluster.points import Points, Space, ragged
+from sparkmine.cluster.search import iteration_work
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.sampling import Sample, Sampler, hash_rows
 from sparkmine.engine.summing import merge_by_key
@@ -121,7 +122,7 @@ def _sample_size(k: int, width: int, work: int) -> int:
         raise LimitError(
             f"{k:,} centers of {width:,} values pass the limit of {MOST_CENTER_CELLS:,} values. Lower `k`."
         )
-    size = max(int(np.clip(work // ((k + 12) * (width + 10)), *_SAMPLE_ROWS)), _ROWS_A_CLUSTER * k)
+    size = max(int(np.clip(work // iteration_work(1, k, width), *_SAMPLE_ROWS)), _ROWS_A_CLUSTER * k)
     return min(size, _MOST_SAMPLE_CELLS // width)
 
 

@@ -39,8 +39,7 @@ def associate(
             values = np.array([finite_floats(batch[n]) - mean for n, mean in means.items()]).reshape(
                 len(means), batch.num_rows
             )
-            present, values = (~np.isnan(values)).astype(float), np.nan_to_num(values)
-            products += [present @ present.T, values @ present.T, values**2 @ present.T, values @ values.T]
+            products += _products(values)
             codes = {n: places_in(batch[n], known) + 1 for n, known in categories.items()}
             for table, (one, other) in zip(tables, pairs, strict=True):
                 table += np.bincount(codes[one] * (MOST_CATEGORIES + 1) + codes[other], minlength=len(table))
@@ -51,6 +50,17 @@ def associate(
     correlations = _correlations([names[n] for n in means], *sums[0])
     return sorted(correlations, key=lambda row: -abs(row["r"])), sorted(
         filter(None, tests), key=lambda row: -row["cramers_v"]
+    )
+
+
+def _products(values: np.ndarray) -> np.ndarray:
+    """For each pair of columns, over the rows that have both: the rows, sums, squares and products."""
+    if (missing := np.isnan(values)).any():
+        present, values = (~missing).astype(float), np.where(missing, 0, values)
+        return np.array([present @ present.T, values @ present.T, values**2 @ present.T, values @ values.T])
+    products = values @ values.T
+    return np.array(
+        np.broadcast_arrays(values.shape[1], values.sum(axis=1)[:, None], products.diagonal()[:, None], products)
     )
 
 

@@ -48,28 +48,30 @@ class Tally:
     sketch: Sketch | None = None
 
     @staticmethod
-    def of(values: pa.Array, numeric: bool) -> "Tally":
-        rows, moments, sketch = len(values), None, None
-        if numeric:
+    def of(values: pa.Array, sketcher: Sketcher | None, earlier: "Tally | None") -> "Tally":
+        """Tally one batch. Numbers also go to the sketcher, which a task keeps for all its batches."""
+        rows, moments = len(values), None
+        if sketcher:
             floats = finite_floats(values)
-            values, floats = values.filter(~np.isnan(floats)), floats[~np.isnan(floats)]
-            sketcher = Sketcher(EXACT_DISTINCT)
-            sketcher.add(floats, np.ones(len(floats)))
-            moments, sketch = (
-                Moments.of(floats[:, None], np.ones(len(floats))) if len(floats) else None,
-                sketcher.finish(),
-            )
-        counts = pa.Table.from_arrays(pc.value_counts(values.drop_null()).flatten(), ["value", COUNT])
-        hashes = (
-            hash_rows(finite_floats(counts["value"])[:, None], 0)
-            if pa.types.is_floating(values.type)
-            else key_hashes(counts)
-        )
-        tally = Tally(rows, len(values) - values.null_count, np.sort(hashes)[:EXACT_DISTINCT], counts, moments, sketch)
-        return tally if counts.num_rows < EXACT_DISTINCT else replace(tally, counts=None)
+            if (missing := np.isnan(floats)).any():
+                values, floats = values.filter(~missing), floats[~missing]
+            ones = np.ones(len(floats))
+            sketcher.add(floats, ones)
+            moments = Moments.of(floats[:, None], ones) if len(floats) else None
+        values = values.drop_null()
+        present = len(values)
+        if earlier and earlier.counts is None:
+            # Only values with low hashes can still matter, and they are few.
+            values = values.filter(_hashes(values) <= earlier.lowest_hashes[-1])
+        counts = pa.Table.from_arrays(pc.value_counts(values).flatten(), ["value", COUNT])
+        hashes = np.sort(_hashes(counts["value"]))[:EXACT_DISTINCT]
+        tally = Tally(rows, present, hashes, counts if counts.num_rows < EXACT_DISTINCT else None, moments)
+        return earlier.merge(tally) if earlier else tally
 
     def merge(self, other: "Tally") -> "Tally":
-        hashes = np.union1d(self.lowest_hashes, other.lowest_hashes)[:EXACT_DISTINCT]
+        # Both are sorted, which a stable sort finds out, and np.union1d does not.
+        hashes = np.sort(np.concatenate([self.lowest_hashes, other.lowest_hashes]), kind="stable")
+        hashes = np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))[:EXACT_DISTINCT]
         counts = summed([self.counts, other.counts]) if len(hashes) < EXACT_DISTINCT else None
         moments = self.moments.merge(other.moments) if self.moments and other.moments else self.moments or other.moments
         sketch = self.sketch.merge(other.sketch) if self.sketch and other.sketch else None
@@ -107,14 +109,23 @@ class Tally:
         return figures
 
 
+def _hashes(values: pa.Array) -> WordArray:
+    if pa.types.is_floating(values.type):
+        return hash_rows(finite_floats(values)[:, None], 0)
+    if pa.types.is_integer(values.type):
+        return hash_rows(np.array(values, np.int64)[:, None], 0)
+    return key_hashes(pa.table({"value": values}))
+
+
 def tally_columns(batches: Blocks[pa.RecordBatch], numeric: list[bool]) -> dict[int, Tally]:
     def tally(task_batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Tally]]:
         held: dict[int, Tally] = {}
+        sketchers = [Sketcher(EXACT_DISTINCT) if flag else None for flag in numeric]
         for batch in task_batches:
-            for number, flag in enumerate(numeric):
-                new = Tally.of(batch[number], flag)
-                held[number] = held[number].merge(new) if number in held else new
-        return iter(held.items())
+            for number, sketcher in enumerate(sketchers):
+                held[number] = Tally.of(batch[number], sketcher, held.get(number))
+        for (number, own), sketcher in zip(held.items(), sketchers, strict=False):
+            yield number, replace(own, sketch=sketcher.finish()) if sketcher else own
 
     return merge_by_key(
         batches.stream(tally), Tally.merge, len(numeric), len(numeric) * EXACT_DISTINCT * 2 * CELL_BYTES

@@ -7,8 +7,8 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkmine.baskets.grouping import to_baskets
-from sparkmine.columns import column
+from sparkmine.baskets.grouping import check_together, to_baskets
+from sparkmine.columns import comparable_columns
 from sparkmine.describe.associations import associate
 from sparkmine.describe.baskets import describe_baskets
 from sparkmine.describe.columns import is_numeric, selected, tally_columns
@@ -16,13 +16,13 @@ from sparkmine.describe.page import page
 from sparkmine.engine.batches import full_batches
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.progress import step
-from sparkmine.errors import InputError, OptionError
+from sparkmine.errors import InputError
 from sparkmine.report.parts import Page
 from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft, input_folders
 from sparkmine.storage.results import SavedResult
 
-_BATCH_BYTES = 32 << 20
+_BATCH_BYTES = 16 << 20
 _SCHEMAS = {
     "columns": (
         "column string, type string, missing double, distinct long, mean double, min double, q1 double, median double, "
@@ -73,8 +73,7 @@ def describe(frame: DataFrame, *, basket: str | Sequence[str] = (), item: str | 
     """Summarise each column and each pair. Baskets, by `basket` and `item` or in an array column, are described too."""
     if not isinstance(frame, DataFrame):
         raise InputError(f"Only a Spark DataFrame can be described, not {type(frame).__name__}.")
-    if bool(basket) != (item is not None):
-        raise OptionError("`basket` and `item` go together: give both or neither.")
+    check_together(basket, item)
     spark, seconds = frame.sparkSession, dict[str, float]()
     lists = [field.name for field in frame.schema if _holds_items(field.dataType)]
     items = "items" if "items" in lists else next(iter(lists), None)
@@ -85,8 +84,7 @@ def describe(frame: DataFrame, *, basket: str | Sequence[str] = (), item: str | 
         with step(spark, "describing baskets", seconds):
             baskets = frame if item is None else to_baskets(frame, basket=basket, item=item)
             findings["baskets"] = describe_baskets(baskets, items if item is None and items else "items")
-            comparable = [column(field.name) for field in frame.schema if "map<" not in field.dataType.simpleString()]
-            counts["repeated_rows"] = rows - frame.select(*comparable).distinct().count()
+            counts["repeated_rows"] = rows - frame.select(*comparable_columns(frame)).distinct().count()
     description = Description(spark, {"counts": counts, "findings": findings, "seconds": seconds})
     description.sources = input_folders(frame)
     return description

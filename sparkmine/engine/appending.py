@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
 from sparkmine.engine.blocks import Blocks, arrow_schema_of
@@ -19,24 +20,34 @@ def append_columns(
     added: StructType,
 ) -> DataFrame:
     """Keep every row and column, and add the columns that `compute` makes of each batch of the inputs."""
-    kept, input_names = len(frame.columns), frame.select(*inputs).columns
+    kept, widened = len(frame.columns), frame.select("*", *inputs)
+    input_names = widened.columns[kept:]
     # Plain names, because mapInArrow cannot take repeated ones or ones with dots.
-    widened = frame.select("*", *inputs).toDF(*(f"c{n}" for n in range(kept + len(inputs))))
-    own = [StructField(f"added{n}", field.dataType) for n, field in enumerate(added)]
-    schema, own_schema = (
-        StructType([*widened.schema.fields[:kept], *own]),
-        arrow_schema_of(frame.sparkSession, StructType(own)),
-    )
+    plain = [f"c{n}" for n in range(kept + len(inputs))]
+    widened = widened.toDF(*plain)
+    own = StructType([StructField(f"added{n}", field.dataType) for n, field in enumerate(added)])
+    schema, own_schema = StructType([*widened.schema.fields[:kept], *own]), arrow_schema_of(frame.sparkSession, own)
 
-    def append(batch: pa.RecordBatch) -> list[pa.Array]:
-        computed = compute(pa.record_batch(batch.columns[kept:], names=input_names))
-        return [*batch.columns[:kept], *pa.record_batch(list(computed), schema=own_schema).columns]
+    def computed(columns: Any) -> pa.RecordBatch:
+        return pa.record_batch(list(compute(pa.record_batch(list(columns), names=input_names))), schema=own_schema)
 
-    def crossing(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (pa.record_batch(append(batch), names=schema.names) for batch in batches)
+    def appended(batch: pa.RecordBatch) -> list[pa.Array]:
+        return [*batch.columns[:kept], *computed(batch.columns[kept:]).columns]
+
+    def whole_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.record_batch(appended(batch), names=schema.names) for batch in batches)
 
     if bare_scan(widened):
-        result = Blocks.of_frame(widened).map(append).to_frame(schema)
+        result = Blocks.of_frame(widened).map(appended).to_frame(schema)
+    elif arrow_udf := getattr(F, "arrow_udf", None):
+        # From Spark 4.1 on, only the inputs need to cross.
+        work = task(lambda batches: (computed(columns).to_struct_array() for columns in batches))
+
+        def inputs_alone(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
+            return work(each if isinstance(each, tuple) else (each,) for each in batches)
+
+        found = arrow_udf(inputs_alone, own)(*plain[kept:]).alias("found")
+        result = widened.select(*plain[:kept], found).select(*plain[:kept], "found.*")
     else:
-        result = widened.mapInArrow(task(crossing), schema)
+        result = widened.mapInArrow(task(whole_rows), schema)
     return result.toDF(*frame.columns, *added.names)

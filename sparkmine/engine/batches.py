@@ -38,7 +38,7 @@ def _joined(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
 def as_floats(values: pa.Array) -> FloatArray:
     """Give numbers, booleans, dates (as days) and times (as microseconds) as floats, with NaN for null."""
     if pa.types.is_temporal(values.type):
-        values = values.cast(pa.int32() if pa.types.is_date32(values.type) else pa.int64())
+        values = values.cast(pa.int32() if values.type.bit_width == 32 else pa.int64())
     return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 

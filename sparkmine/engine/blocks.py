@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -23,6 +24,7 @@ from pyspark.sql.types import StructType
 from sparkmine.engine import wire
 from sparkmine.engine.direct import bare_scan
 from sparkmine.engine.lease import Lease, holding
+from sparkmine.engine.plans import identity, plain_selection
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
 from sparkmine.engine.wire import Receipt
@@ -34,9 +36,11 @@ if TYPE_CHECKING:
 B = TypeVar("B")
 C = TypeVar("C")
 
-RDD_BATCH_ROWS = 20_000
+_CONVERTED_ROWS = 2000
+"""Few enough that their objects stay in the processor's cache."""
 _RECEIPT_KEY = -1
 _WORTH_SPREADING_BYTES = 1 << 20
+_behind_frames: WeakValueDictionary[int | None, Blocks[pa.RecordBatch]] = WeakValueDictionary()
 
 
 class Note(NamedTuple):
@@ -53,8 +57,9 @@ def _read_stored(batches: Iterator[pa.RecordBatch], receipt: Receipt) -> Iterato
 class Blocks(Generic[B]):
     """A lazy stream of blocks in each task. The functions given to its methods must not refer to it."""
 
-    frame: DataFrame
-    read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[B]]
+    frame: Any
+    """A DataFrame, whose Arrow batches `read` takes; or an RDD, whose rows it takes."""
+    read: Callable[[Iterator[Any], Receipt], Iterator[B]]
     slots: int
     """Tasks that the cluster runs at once."""
     tasks: int
@@ -67,6 +72,10 @@ class Blocks(Generic[B]):
 
     @staticmethod
     def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
+        selection = plain_selection(frame) if _behind_frames else None
+        if selection and (behind := _behind_frames.get(identity(selection.source))):
+            wanted, names = selection.names, frame.columns
+            return behind.map(lambda batch: batch.select(wanted).rename_columns(names))
         slots = task_slots(frame.sparkSession)
         tasks = reading_tasks(frame, slots)
         crossing: Blocks[pa.RecordBatch] = Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
@@ -78,17 +87,16 @@ class Blocks(Generic[B]):
 
     @staticmethod
     def of_rdd(rdd: RDD[Any], convert: Callable[[list[Any]], B]) -> Blocks[B]:
-        def pack(rows: Iterator[Any]) -> Iterator[wire.Row]:
-            return ((0, 0, wire.dumps(convert(batch)), None) for batch in in_batches(rows))
-
-        spark = session_of(rdd)
-        slots = task_slots(spark)
-        packed = rdd.coalesce(min(2 * slots, rdd.getNumPartitions() or 1)).mapPartitions(task(pack))
-        return Blocks(spark.createDataFrame(packed, wire.SCHEMA), _read_stored, slots, 2 * slots)
+        """The first pass runs in the RDD's own Python stage, so only what it makes crosses to the JVM."""
+        slots, partitions = task_slots(session_of(rdd)), rdd.getNumPartitions()
+        # Coalescing costs each row another trip through the JVM.
+        tasks = partitions if 0 < partitions <= 8 * slots else 2 * slots
+        source = rdd if tasks == partitions else rdd.coalesce(tasks)
+        return Blocks(source, lambda rows, _: map(convert, in_batches(rows, _CONVERTED_ROWS)), slots, tasks)
 
     @property
     def spark(self) -> SparkSession:
-        return self.frame.sparkSession
+        return session_of(self.frame)
 
     def stream(self, step: Callable[[Iterator[B]], Iterable[C]]) -> Blocks[C]:
         """Run a step on all the blocks of each task."""
@@ -166,7 +174,7 @@ class Blocks(Generic[B]):
         frame = self._rows(write)
         lease = Lease(frame)
         try:
-            notes = _fetch(frame, "note")
+            notes = _notes_of(frame)
             receipts = [note for note in notes if isinstance(note, Receipt)]
             checksum = sum(receipt.checksum for receipt in receipts)
             wire.check_unchanged(checksum, self.checksum)
@@ -188,7 +196,7 @@ class Blocks(Generic[B]):
 
         receipt = Receipt()
         rows = self.frame if read is _read_stored else self._rows(send)
-        blocks = list(_read_stored(rows.toArrow().to_batches(), receipt))
+        blocks = list(_read_stored(wire.fetch(rows).to_batches(), receipt))
         wire.check_unchanged(receipt.checksum, self.checksum)
         return blocks
 
@@ -202,10 +210,20 @@ class Blocks(Generic[B]):
 
         return holding(self.frame.mapInArrow(task(write), schema), self.leases)
 
+    def to_transparent_frame(self: Blocks[list[Any]], schema: StructType) -> DataFrame:
+        """Like `to_frame`, for stored blocks. A pass over plain columns of the result reads them, not Spark's rows."""
+        frame, arrow_schema = self.to_frame(schema), arrow_schema_of(self.spark, schema)
+        batches = replace(self.map(lambda columns: pa.record_batch(columns, schema=arrow_schema)), rereadable=True)
+        _behind_frames[identity(frame._jdf.queryExecution().analyzed())] = batches
+        return holding(frame, batches)
+
     def _reading(self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
         return Blocks(self.frame, read, self.slots, self.tasks, self.checksum, self.leases, rereadable=self.rereadable)
 
     def _rows(self, write: Callable[[Iterator[pa.RecordBatch]], Iterator[wire.Row]]) -> DataFrame:
+        if not isinstance(self.frame, DataFrame):
+            return self.spark.createDataFrame(self.frame.mapPartitions(task(write)), wire.SCHEMA, verifySchema=False)
+
         # The token makes the plan unique: Spark would serve, and later evict, an equal plan's cache.
         def unique(batches: Iterator[pa.RecordBatch], token: str = uuid.uuid4().hex) -> Iterator[Any]:
             return wire.to_batches(write(batches))
@@ -248,8 +266,8 @@ class Stored(Blocks[B]):
         )
 
 
-def _fetch(frame: DataFrame, column: str) -> list[Any]:
-    values = frame.select(column).where(f"{column} is not null").toArrow()[0]
+def _notes_of(frame: DataFrame) -> list[Any]:
+    values = wire.fetch(frame.select("note").where("note is not null"))[0]
     return [pickle.loads(value.as_buffer()) for value in values]
 
 
@@ -263,6 +281,6 @@ def session_of(data: DataFrame | RDD[Any]) -> SparkSession:
     return data.sparkSession if isinstance(data, DataFrame) else SparkSession.builder.getOrCreate()
 
 
-def in_batches(rows: Iterator[Any]) -> Iterator[list[Any]]:
-    while batch := list(islice(rows, RDD_BATCH_ROWS)):
+def in_batches(rows: Iterator[Any], size: int = 20_000) -> Iterator[list[Any]]:
+    while batch := list(islice(rows, size)):
         yield batch

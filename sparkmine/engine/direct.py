@@ -19,7 +19,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from sparkmine.engine.tasks import is_classic
+from sparkmine.engine.plans import plain_selection
 from sparkmine.errors import InputError
 
 SETTING = "spark.sparkmine.directParquet"
@@ -89,13 +89,10 @@ class ParquetScan:
 def bare_scan(frame: DataFrame) -> ParquetScan | None:
     """Describe the frame as a scan that pyarrow can do, if it is one."""
     spark = frame.sparkSession
-    if not is_classic(spark) or str(spark.conf.get(SETTING, "true")).lower() != "true":
+    if str(spark.conf.get(SETTING, "true")).lower() != "true" or not (selection := plain_selection(frame)):
         return None
-    plan: Any = frame._jdf.queryExecution().optimizedPlan()
-    columns = frame.columns
-    if plan.nodeName() == "Project":
-        columns, plan = _source_names(plan), plan.child()
-    if plan.nodeName() != "LogicalRelation" or not columns or not all(_is_plain(f.dataType) for f in frame.schema):
+    plan, columns = selection
+    if plan.nodeName() != "LogicalRelation" or not all(_is_plain(f.dataType) for f in frame.schema):
         return None
     relation = plan.relation()
     if relation.getClass().getSimpleName() != "HadoopFsRelation" or not _is_plain_parquet(relation, columns):
@@ -114,18 +111,6 @@ def bare_scan(frame: DataFrame) -> ParquetScan | None:
     return ParquetScan(files, stamps, columns, schema) if all(size for size, _ in stamps) else None
 
 
-def _source_names(projection: Any) -> list[str]:
-    """Name the column behind each output, or none at all if one is computed."""
-    names, expressions = [], projection.projectList()
-    for position in range(expressions.size()):
-        expression = expressions.apply(position)
-        source = expression.child() if expression.nodeName() == "Alias" else expression
-        if source.nodeName() != "AttributeReference":
-            return []
-        names.append(source.name())
-    return names
-
-
 def _is_plain(kind: T.DataType) -> bool:
     kind = kind.elementType if isinstance(kind, T.ArrayType) else kind
     return isinstance(kind, _PLAIN) or kind == T.StringType()
@@ -133,6 +118,8 @@ def _is_plain(kind: T.DataType) -> bool:
 
 def _is_plain_parquet(relation: Any, columns: list[str]) -> bool:
     options = {name.lower() for name in relation.options().keys().mkString("\n").split("\n") if name}
+    if relation.options().get("ignoreCorruptFiles").contains("false"):
+        options.discard("ignorecorruptfiles")
     stored = T.StructType.fromJson(json.loads(relation.dataSchema().json()))
     # Folders, not files, hold a partition column's values; the catalog holds a column's default.
     in_folders = {name.lower() for name in relation.partitionSchema().fieldNames()}

@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from sparkmine.columns import column
+from sparkmine.columns import column, comparable_columns
 
 TURN, DRAW = "sparkmine_turn", "sparkmine_draw"
 _ROWS_A_WINDOW = 500_000
@@ -14,7 +14,7 @@ def with_turns(frame: DataFrame, seed: int, stratum: str | None = None) -> DataF
 
     Equal rows get consecutive turns, so any rule on the turn splits them, and each stratum, evenly.
     """
-    values = [column(field.name) for field in frame.schema if "map<" not in field.dataType.simpleString()]
+    values = comparable_columns(frame)
     # xxhash64 skips nulls, so (null, 1) and (1, null) would hash alike without the flags.
     content = F.xxhash64(F.lit(seed), *values, *(value.isNull() for value in values))
     window = F.pmod(F.col(DRAW), F.lit(frame.count() // _ROWS_A_WINDOW + 1))

@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import zlib
+from collections.abc import Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from sparkmine.engine.batches import as_floats, full_batches
 from sparkmine.engine.blocks import Blocks, Note
 from sparkmine.engine.failures import plain_errors
+from sparkmine.engine.keys import key_hashes
+from sparkmine.engine.sampling import hash_rows
 from sparkmine.errors import InputError
 
 if TYPE_CHECKING:
     from pyspark import RDD
 
+_BLOCK_BYTES = 2 << 20
+
 
 def frame_of_records(rdd: RDD[Any]) -> DataFrame:
     """Take Rows, dicts or tuples. Every batch has a say in the types, so early nulls or whole numbers do no harm."""
     with plain_errors():
-        stored = Blocks.of_rdd(rdd, _table).flat_map(lambda table: [table, Note(table.schema)]).store()
+        stored = Blocks.of_rdd(rdd, table_of_records).stream(_joined).checked_by(_checksum).store()
     if not stored.notes:
         raise InputError("The input has no rows.")
     try:
@@ -32,10 +41,34 @@ def frame_of_records(rdd: RDD[Any]) -> DataFrame:
         table = pa.concat_tables([schema.empty_table(), table], promote_options="permissive")
         return [values.combine_chunks() for values in table.columns]
 
-    return stored.map(columns).to_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
+    return stored.map(columns).to_transparent_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
 
 
-def _table(records: list[Any]) -> pa.Table:
+def _joined(tables: Iterator[pa.Table]) -> Iterator[pa.Table | Note]:
+    """Join neighbours of one schema into larger tables, and note each schema."""
+    for schema, alike in groupby(tables, lambda table: table.schema):
+        yield Note(schema)
+        batches = (batch for table in alike for batch in table.to_batches())
+        yield from map(pa.table, full_batches(batches, _BLOCK_BYTES, lambda batch: batch.nbytes))
+
+
+def _checksum(table: pa.Table | Note) -> int:
+    """Hash the plain values, in a way that does not depend on the types that their batch was given."""
+    if isinstance(table, Note):
+        return 0
+    words = np.zeros(table.num_rows, np.uint64)
+    for name, values in zip(table.column_names, table.to_batches()[0].columns, strict=True):
+        if pa.types.is_string(values.type):
+            hashes = key_hashes(pa.table({"value": values}))
+        elif pa.types.is_primitive(values.type):
+            hashes = hash_rows(as_floats(values).copy()[:, None], 0)
+        else:
+            continue
+        words += hashes * np.uint64(2 * zlib.crc32(name.encode()) + 1) * np.asarray(values.is_valid(), np.bool_)
+    return int(hash_rows(words.view(np.int64)[:, None], 0).sum())
+
+
+def table_of_records(records: list[Any]) -> pa.Table:
     first = records[0]
     try:
         if isinstance(first, dict):

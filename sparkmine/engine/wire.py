@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
+from sparkmine.engine.settings import setting
 from sparkmine.errors import InputError
 
 SCHEMA = "lane int, key long, block binary, note binary"
@@ -72,6 +74,12 @@ def keyed_blocks(batches: Iterable[pa.RecordBatch], receipt: Receipt) -> Iterato
                 yield key, pickle.loads(block.as_buffer())
             elif key < 0:
                 receipt.checksum += pickle.loads(note.as_buffer()).checksum
+
+
+def fetch(rows: DataFrame) -> pa.Table:
+    """Run a pass. Spark's own batches of 64 MB overflow the processor's cache, and take twice as long."""
+    with setting(rows.sparkSession, "spark.sql.execution.arrow.maxBytesPerBatch", str(_BATCH_BYTES // 2)):
+        return rows.toArrow()
 
 
 def check_unchanged(checksum: int, expected: int | None) -> None:

@@ -9,12 +9,14 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.ml.linalg import DenseVector, SparseVector, Vector
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from sparkmine.cluster.features import feature_columns
-from sparkmine.columns import column, find_column, refuse_taken_names
+from sparkmine.columns import column, find_column, quoted, refuse_taken_names
 from sparkmine.engine.batches import as_lists
 from sparkmine.errors import InputError, OptionError
 from sparkmine.ml.adapting import AdaptedModel, Adapter
+from sparkmine.ml.assembly import Assembly
 from sparkmine.tree.miner import DecisionTree
 from sparkmine.tree.raw import feature_values
 
@@ -24,17 +26,27 @@ _LEAST_GAIN = 1e-12
 
 
 class _TreeParams(_DecisionTreeClassifierParams, _ProbabilisticClassifierParams):
-    def _values(self, dataset: DataFrame) -> Column:
-        [values] = feature_columns(dataset, [self.getFeaturesCol()])
-        return (F.col(values) if isinstance(values, str) else values).alias(_VALUES)
+    def _with_elements(self, rows: DataFrame, assembly: Assembly | None, names: list[str]) -> DataFrame:
+        """Add a column for each named element of the feature vector."""
+        if assembly:
+            types = dict(rows.dtypes)
+            # As doubles, booleans are numbers and not categories. Other types stay, so a bare scan stays bare.
+            values = [f"double({quoted(c)})" if types[c] == "boolean" else quoted(c) for c in assembly.columns]
+            return rows.selectExpr("*", *(f"{values[_index(name)]} AS {quoted(name)}" for name in names))
+        elements = (f"{_VALUES}[{_index(name)}] AS {quoted(name)}" for name in names)
+        return rows.withColumn(_VALUES, self._values(rows)).selectExpr("*", *elements).drop(_VALUES)
+
+    def _values(self, rows: DataFrame) -> Column:
+        [values] = feature_columns(rows, [self.getFeaturesCol()])
+        return F.col(values) if isinstance(values, str) else values
 
 
 def _name(index: int) -> str:
     return f"feature {index}"
 
 
-def _element(name: str) -> Column:
-    return F.col(_VALUES)[int(name.split()[1])].alias(name)
+def _index(name: str) -> int:
+    return int(name.split()[1])
 
 
 class DecisionTreeClassifier(Adapter, _TreeParams):
@@ -42,18 +54,20 @@ class DecisionTreeClassifier(Adapter, _TreeParams):
         weight = self.given("weightCol")
         self.refuse_changed("leafCol", "minWeightFractionPerNode", *(["minInstancesPerNode"] if weight else []))
         label = dataset.schema[find_column(dataset, self.getLabelCol(), "labelCol")]
-        attributes = dataset.schema[find_column(dataset, self.getFeaturesCol(), "featuresCol")].metadata.get(
-            "ml_attr", {}
+        vector = dataset.schema[find_column(dataset, self.getFeaturesCol(), "featuresCol")]
+        attributes, values = vector.metadata.get("ml_attr", {}), column(label.name)
+        width = attributes.get("num_attrs") or sum(
+            row[0] for row in dataset.select(F.size(self._values(dataset))).take(1)
         )
+        features = list(map(_name, range(width)))
+        rows = self._with_elements(dataset, Assembly.of(dataset, vector.name), features)
         others = [
-            column(label.name).cast("double").alias("label"),
+            (values if isinstance(label.dataType, T.IntegralType) else values.cast("double")).alias("label"),
             *([column(weight).alias("weight")] if weight else []),
         ]
-        rows = dataset.select(self._values(dataset), *others)
-        width = attributes.get("num_attrs") or next((row[0] for row in rows.select(F.size(_VALUES)).take(1)), 0)
         coded = [each["idx"] for kind in ("nominal", "binary") for each in attributes.get("attrs", {}).get(kind, [])]
         fitted = DecisionTree(
-            features=[_name(index) for index in range(width)],
+            features=features,
             categorical=[_name(index) for index in coded],
             weight=weight and "weight",
             criterion=self.getImpurity(),  # type: ignore[arg-type]
@@ -65,7 +79,7 @@ class DecisionTreeClassifier(Adapter, _TreeParams):
             memory_mb=min(max(self.getMaxMemoryInMB(), 1), 512),
             pruning="none",
             smoothing=0,
-        ).fit(rows.select(*(_element(_name(index)) for index in range(width)), *rows.columns[1:]))
+        ).fit(rows.select(*map(quoted, features), *others))
         classes = fitted.tree.classes.values.to_numpy()
         if (classes < 0).any() or (classes % 1).any():
             raise InputError(f"Labels must be 0, 1, 2 and so on, but {label.name!r} holds {classes.tolist()[:5]}.")
@@ -94,7 +108,7 @@ class DecisionTreeClassificationModel(AdaptedModel, _TreeParams):
 
     @property
     def featureImportances(self) -> Vector:
-        shares = {int(name.split()[1]): share for name, share in self.fitted.importances.items() if share}
+        shares = {_index(name): share for name, share in self.fitted.importances.items() if share}
         return SparseVector(self.numFeatures, shares)
 
     @property
@@ -123,8 +137,14 @@ class DecisionTreeClassificationModel(AdaptedModel, _TreeParams):
         outputs = outputs.select(
             _LEAF, *(param if wanted[param].ndim == 1 else array_to_vector(F.col(param)) for param in wanted)
         )
-        rows = dataset.select("*", self._values(dataset)).select("*", *map(_element, used)).drop(_VALUES)
-        joined = self.fitted.with_leaves(rows, _LEAF).drop(*used).join(F.broadcast(outputs), _LEAF, "left").drop(_LEAF)
+        assembly = Assembly.of(dataset, self.getFeaturesCol())
+        assembly = assembly if assembly and len(assembly.columns) == self.numFeatures else None
+
+        def with_leaves(rows: DataFrame) -> DataFrame:
+            return self.fitted.with_leaves(self._with_elements(rows, assembly, used), _LEAF).drop(*used)
+
+        found = assembly.after(with_leaves) if assembly else with_leaves(dataset)
+        joined = found.join(F.broadcast(outputs), _LEAF, "left").drop(_LEAF)
         return joined.toDF(*dataset.columns, *names)
 
     def _by_node(self) -> dict[str, np.ndarray]:
@@ -142,5 +162,5 @@ class DecisionTreeClassificationModel(AdaptedModel, _TreeParams):
 
     def _leaf(self, value: Any) -> int:
         features = self.fitted.tree.features
-        batch = pa.record_batch({each.name: [float(value[int(each.name.split()[1])])] for each in features})
+        batch = pa.record_batch({each.name: [float(value[_index(each.name)])] for each in features})
         return int(self.fitted.tree.leaf_of(feature_values(batch, [each.categorical for each in features]), 1)[0])

@@ -1,6 +1,7 @@
 """pyspark.ml.clustering's k-means."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from pyspark.ml.clustering import _KMeansParams
 from pyspark.sql import DataFrame
 
 from sparkmine.cluster import miner
+from sparkmine.cluster.fitted import Clusters
 from sparkmine.cluster.model import KMeansModel as Fitted
 from sparkmine.cluster.points import batch_of_points
 from sparkmine.columns import refuse_taken_names
 from sparkmine.ml.adapting import AdaptedModel, Adapter
+from sparkmine.ml.assembly import Assembly
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,11 @@ class KMeansSummary:
 class KMeans(Adapter, _KMeansParams):
     def _fit(self, dataset: DataFrame) -> "KMeansModel":
         self.refuse_changed("initMode", "initSteps")
+        weight, assembly = self.given("weightCol"), Assembly.of(dataset, self.getFeaturesCol())
         fitted = miner.KMeans(
             k=self.getK(),
-            features=[self.getFeaturesCol()],
-            weight=self.given("weightCol"),
+            features=assembly.columns if assembly and weight not in assembly.columns else [self.getFeaturesCol()],
+            weight=weight,
             distance=self.getDistanceMeasure(),  # type: ignore[arg-type]
             max_iter=self.getMaxIter(),
             tolerance=self.getTol(),
@@ -73,10 +77,23 @@ class KMeansModel(AdaptedModel, _KMeansParams):
         return KMeansSummary(self.transform(self._training), *names, self.fitted.k, self.fitted.n_iter, self.fitted.sse)
 
     def predict(self, value: Any) -> int:
-        return self.fitted.clusters.locate(batch_of_points([value]), None)[0][0].as_py()
+        return self._reading([]).locate(batch_of_points([value]), None)[0][0].as_py()
+
+    def _reading(self, columns: list[str]) -> Clusters:
+        """Give the clusters as they read these columns, or else the vector column."""
+        if columns:
+            return replace(self.fitted.clusters, names=columns, widths=[1] * len(columns))
+        return replace(self.fitted.clusters, names=[self.getFeaturesCol()], widths=[self.numFeatures])
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         refuse_taken_names(dataset, [self.getPredictionCol()], "Set another predictionCol.")
         summary = self.fitted.summary | {"options": self.fitted.summary["options"] | {"output_prefix": "sparkmine_"}}
-        renamed = Fitted(dataset.sparkSession, replace(self.fitted.clusters, names=[self.getFeaturesCol()]), summary)
-        return renamed.transform(dataset).drop("sparkmine_distance").toDF(*dataset.columns, self.getPredictionCol())
+
+        def assigned(columns: list[str], rows: DataFrame) -> DataFrame:
+            found = Fitted(rows.sparkSession, self._reading(columns), summary).transform(rows)
+            return found.drop("sparkmine_distance").toDF(*rows.columns, self.getPredictionCol())
+
+        assembly = Assembly.of(dataset, self.getFeaturesCol())
+        if assembly and len(assembly.columns) == self.numFeatures:
+            return assembly.after(partial(assigned, assembly.columns))
+        return assigned([], dataset)

@@ -9,7 +9,7 @@ from sparkmine.columns import column, find_column
 from sparkmine.engine.folds import DRAW, TURN, in_share, with_turns
 from sparkmine.errors import InputError, OptionError, did_you_mean
 
-_MOST_CLASSES = 1000
+MOST_CLASSES = 1000
 
 
 class Resampled(NamedTuple):
@@ -27,16 +27,20 @@ def resample(frame: DataFrame, label: str, share: float, *, positive: Any = None
         raise OptionError(f"`resample` must be a share between 0 and 1, not {share!r}.")
     label = find_column(frame, label, "label")
     text = column(label).cast("string")
-    rows = frame.where(text.isNotNull()).groupBy(text).count().limit(_MOST_CLASSES + 1).collect()
+    rows = frame.where(text.isNotNull()).groupBy(text).count().limit(MOST_CLASSES + 1).collect()
     counts: dict[str, int] = dict(sorted(map(tuple, rows)))
-    if not 2 <= len(counts) <= _MOST_CLASSES:
-        raise InputError(f"`resample` needs from 2 to {_MOST_CLASSES:,} classes in {label!r}.")
+    if not 2 <= len(counts) <= MOST_CLASSES:
+        raise InputError(f"`resample` needs from 2 to {MOST_CLASSES:,} classes in {label!r}.")
+    kept = kept_shares(counts, share, positive)
+    thinned = [name for name in kept if kept[name] < 1]
+    picked = in_share(F.when(text.isin(thinned), min(kept.values())).otherwise(1.0))
+    return Resampled(with_turns(frame, seed, label).where(picked).drop(TURN, DRAW), kept)
+
+
+def kept_shares(counts: dict[str, int], share: float, positive: Any) -> dict[str, float]:
     chosen = min(counts, key=counts.__getitem__) if positive is None else find_class(positive, list(counts), "positive")
     odds = share / (1 - share) * (sum(counts.values()) - counts[chosen]) / counts[chosen]
-    own, others = min(1.0, odds), min(1.0, 1 / odds)
-    picked = in_share(F.when(text == chosen, own).otherwise(others)) | text.isNull()
-    kept = {name: own if name == chosen else others for name in counts}
-    return Resampled(with_turns(frame, seed, label).where(picked).drop(TURN, DRAW), kept)
+    return {name: min(1.0, odds if name == chosen else 1 / odds) for name in counts}
 
 
 def find_class(wanted: Any, classes: list[str], option: str) -> str:

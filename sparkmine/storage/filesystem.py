@@ -1,12 +1,16 @@
 """Paths on any file system that Spark can read, through Hadoop's FileSystem."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from sparkmine.errors import InputError
+
+CHUNK_BYTES = 8 << 20
+"""The most that goes to or from the JVM in one call, which copies it several times."""
 
 
 class HadoopPath:
@@ -64,7 +68,9 @@ class HadoopPath:
         try:
             if codec is not None:
                 stream = codec.createInputStream(stream)
-            return bytes(stream.readNBytes(size))
+            starts = range(0, size, CHUNK_BYTES)
+            chunks = (bytes(stream.readNBytes(min(CHUNK_BYTES, size - start))) for start in starts)
+            return b"".join(takewhile(bool, chunks))
         finally:
             stream.close()
 

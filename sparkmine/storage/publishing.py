@@ -15,7 +15,7 @@ from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkmine.errors import InputError, OptionError
-from sparkmine.storage.filesystem import HadoopPath, escape_glob
+from sparkmine.storage.filesystem import CHUNK_BYTES, HadoopPath, escape_glob
 from sparkmine.storage.results import (
     FORMAT_VERSION,
     RUN_FILE,
@@ -26,6 +26,7 @@ from sparkmine.storage.results import (
     read_run,
     table_bytes,
 )
+from sparkmine.storage.small_tables import SmallTable
 
 _ATOMIC_SCHEMES = {"file", "hdfs", "viewfs", "webhdfs"}
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
@@ -68,8 +69,12 @@ class Draft:
         """What `run.json` will hold, beside the format's own fields."""
         self.tables: list[str] = []
 
-    def write_table(self, name: str, frame: DataFrame) -> None:
-        frame.write.parquet(f"{self.folder}/{name}")
+    def write_table(self, name: str, table: DataFrame | SmallTable) -> None:
+        if isinstance(table, SmallTable):
+            write_file(child(self.folder, f"{name}/part-00000.parquet"), table.parquet())
+            self.write_text(f"{name}/{SUCCESS_FILE}", "")
+        else:
+            table.write.parquet(f"{self.folder}/{name}")
         self.tables.append(name)
 
     def count_rows(self, name: str) -> int:
@@ -82,7 +87,8 @@ class Draft:
 def write_file(file: HadoopPath, content: bytes) -> None:
     stream = file.fs.create(file.jpath)
     try:
-        stream.write(content)
+        for start in range(0, len(content), CHUNK_BYTES):
+            stream.write(content[start : start + CHUNK_BYTES])
     finally:
         stream.close()
 

@@ -1,7 +1,7 @@
 """Open a file, folder, glob or catalog table as a DataFrame."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,15 +53,10 @@ def read_baskets(spark: SparkSession, path: AnyPath, **options: Any) -> DataFram
 
 
 def open_table(
-    spark: SparkSession,
-    path: AnyPath,
-    options: ReadOptions,
-    *,
-    columns: Collection[str] | None = None,
-    text_columns: Collection[str] = (),
+    spark: SparkSession, path: AnyPath, options: ReadOptions, is_typed: Callable[[str], bool] = lambda name: True
 ) -> Source:
-    """Open a table. In text, only `columns` (by default all) are typed, and `text_columns` never are."""
-    return _open(spark, path, options, lambda files: read_text_table(files, options, columns, text_columns))
+    """Open a table. In text, a column stays text unless `is_typed` holds for its folded name."""
+    return _open(spark, path, options, lambda files: read_text_table(files, options, is_typed))
 
 
 def open_baskets(spark: SparkSession, path: AnyPath, options: ReadOptions) -> Source:

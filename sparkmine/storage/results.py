@@ -6,10 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkmine.errors import InputError
 from sparkmine.storage.filesystem import HadoopPath, escape_glob
+from sparkmine.storage.small_tables import SmallTable
 
 FORMAT_VERSION = 1
 RUN_FILE, SUCCESS_FILE = "run.json", "_SUCCESS"
@@ -30,6 +33,14 @@ class SavedResult:
     def table(self, name: str) -> DataFrame:
         return self.folder.spark.read.parquet(escape_glob(f"{self.folder}/{name}"))
 
+    def small_table(self, name: str) -> SmallTable:
+        folder = child(self.folder, name)
+        try:
+            files = sorted(_data_files(folder).items())
+            return SmallTable.of_parquet([folder.head(f"{folder}/{file}", size) for file, size in files])
+        except (Py4JJavaError, OSError, pa.ArrowException):
+            raise InputError(f"{self.folder} is damaged: its table {name}/ cannot be read.") from None
+
     def has_table(self, name: str) -> bool:
         return name in self.run["tables"]
 
@@ -46,9 +57,11 @@ def entries(folder: HadoopPath) -> dict[str, Any]:
 def table_bytes(folder: HadoopPath, name: str) -> int | None:
     """Add up the sizes of a table's data files. A lost or cut file changes the sum."""
     table = child(folder, name)
-    if not table.exists():
-        return None
-    return sum(status.getLen() for file, status in entries(table).items() if file.endswith(".parquet"))
+    return sum(_data_files(table).values()) if table.exists() else None
+
+
+def _data_files(table: HadoopPath) -> dict[str, int]:
+    return {file: status.getLen() for file, status in entries(table).items() if file.endswith(".parquet")}
 
 
 def read_run(folder: HadoopPath) -> dict[str, Any] | None:

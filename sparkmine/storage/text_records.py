@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 
 from sparkmine.columns import column
 from sparkmine.engine.failures import CLOSING, OPENING
+from sparkmine.engine.settings import setting
 from sparkmine.errors import OptionError
 from sparkmine.storage.input_files import InputFiles
 from sparkmine.storage.text_head import LINE_TOO_LONG, MAX_LINE_BYTES, undecodable
@@ -68,17 +69,8 @@ def _decode(files: InputFiles, codec: str, only: list[str] | None) -> DataFrame:
     raw = files.lines(only, encoding=charset, lineSep="\n") if "UTF" in charset else files.lines(only)
     text = F.decode(F.col("value").cast("binary"), charset)
     # `decode` knows few charsets unless these are set. It keeps what they were when it was analysed.
-    before = {key: spark.conf.get(key, None) for key in _ANY_CHARSET}
-    try:
-        for key in before:
-            spark.conf.set(key, "true")
+    with setting(spark, _ANY_CHARSET[0], "true"), setting(spark, _ANY_CHARSET[1], "true"):
         decoded = raw.select(*_origin(raw), F.btrim(text, F.lit("\ufeff\r")).alias("value"))
-    finally:
-        for key, value in before.items():
-            if value is None:
-                spark.conf.unset(key)
-            else:
-                spark.conf.set(key, value)
     return decoded.withColumn("valid", ~F.col("value").contains("\ufffd"))
 
 

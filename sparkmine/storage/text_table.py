@@ -1,6 +1,6 @@
 """Delimited text as a typed table, checked by one scan."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
+from sparkmine.columns import folded
 from sparkmine.errors import InputError, LimitError
 from sparkmine.storage import cell_types
 from sparkmine.storage.input_files import InputFiles, explaining_failures, shown
@@ -36,12 +37,12 @@ class _FileGroup:
 
 
 def read_text_table(
-    files: InputFiles, options: ReadOptions, columns: Collection[str] | None, text_columns: Collection[str]
+    files: InputFiles, options: ReadOptions, is_typed: Callable[[str], bool]
 ) -> tuple[DataFrame, dict[str, Any]]:
     """Return the table and what was detected about it."""
     layout = table_layout(first_head(files, options.encoding), options)
     groups = _group_files(files, layout, options)
-    to_type = _columns_to_type(layout, columns, text_columns)
+    to_type = _columns_to_type(layout, is_typed)
 
     for multiline in (False, True):
         records = _records(files, groups, layout, options, multiline)
@@ -98,17 +99,15 @@ def _or_text(converted: Column | None, n: int) -> Column:
 
 
 def _folded(names: Collection[str]) -> tuple[str, ...]:
-    return tuple(name.strip().casefold() for name in names)
+    return tuple(map(folded, names))
 
 
-def _columns_to_type(layout: TableLayout, wanted: Collection[str] | None, text: Collection[str]) -> dict[int, set[str]]:
+def _columns_to_type(layout: TableLayout, is_typed: Callable[[str], bool]) -> dict[int, set[str]]:
     """Return the first cells of each column that may be numbers or dates, by its position."""
-    names = _folded(layout.names)
-    candidates = set(names if wanted is None else _folded(wanted)) - set(_folded(text))
     samples = {
         n: {cell for row in layout.sample for cell in row.cells[n : n + 1]}
-        for n, name in enumerate(names)
-        if name in candidates
+        for n, name in enumerate(_folded(layout.names))
+        if is_typed(name)
     }
     return {n: sample for n, sample in samples.items() if cell_types.may_be_typed(sample)}
 

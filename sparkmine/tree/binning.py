@@ -14,13 +14,13 @@ from sparkmine.engine.keys import COUNT, places_in, summed
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
 from sparkmine.prepare.quantiles import CAPACITY, CELL_BYTES, Sketch, Sketcher
+from sparkmine.prepare.resampling import MOST_CLASSES
 from sparkmine.tree.features import Feature
 from sparkmine.tree.kernels.counting import bin_numbers
 from sparkmine.tree.kernels.splitting import FEW_CATEGORIES, RARE
 from sparkmine.tree.options import TreeOptions
 from sparkmine.tree.raw import Coded, Raw
 
-MOST_CLASSES = 1000
 MOST_CATEGORIES = 65_000
 """The commonest of a column's categories that get bins of their own."""
 MOST_DISTINCT = 500_000
@@ -70,6 +70,10 @@ class Binning:
     @property
     def dtype(self) -> np.dtype:
         return np.min_scalar_type(max([len(self.classes), *(each.count for each in self.bins.values())]) - 1)
+
+    @property
+    def row_bytes(self) -> int:
+        return (len(self.bins) + 1) * self.dtype.itemsize + 8
 
     def apply(self, block: Raw) -> Binned:
         rows = np.empty((len(block.weights), len(self.bins) + 1), self.dtype)

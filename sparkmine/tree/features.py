@@ -29,21 +29,25 @@ class Feature:
     kind: str
     categorical: bool
 
-    def select(self, frame: DataFrame) -> Column | str:
+    def field_in(self, schema: T.StructType) -> T.StructField:
         try:
-            name = find_column(frame, self.name, "features")
+            name = find_column(schema, self.name, "features")
         except InputError as error:
             raise InputError(
                 f"The tree needs the column {self.name!r}. {str(error).removesuffix(' (`features`)')}"
             ) from None
-        found = frame.schema[name].dataType
-        if isinstance(found, T.NullType):
-            return F.lit(None).cast("string" if self.categorical else "double")
-        if kind_of(found) != self.kind:
+        found = schema[name].dataType
+        if kind_of(found) != self.kind and not isinstance(found, T.NullType):
             raise InputError(
                 f"The column {name!r} held {self.kind} values in training, but here it is {found.simpleString()}."
             )
-        return column(name).cast("double") if isinstance(found, T.DecimalType) else quoted(name)
+        return schema[name]
+
+    def select(self, schema: T.StructType) -> Column | str:
+        field = self.field_in(schema)
+        if isinstance(field.dataType, T.NullType):
+            return F.lit(None).cast("string" if self.categorical else "double")
+        return column(field.name).cast("double") if isinstance(field.dataType, T.DecimalType) else quoted(field.name)
 
 
 def kind_of(kind: T.DataType) -> str | None:
@@ -81,7 +85,8 @@ def choose_features(frame: DataFrame, options: TreeOptions, added: list[str]) ->
 
 
 def feature_columns(frame: DataFrame, features: list[Feature]) -> list[Column | str]:
-    return [feature.select(frame) for feature in features]
+    schema = frame.schema
+    return [feature.select(schema) for feature in features]
 
 
 def target_columns(frame: DataFrame, label: str, weight: str | None) -> list[Column]:

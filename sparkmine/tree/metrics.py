@@ -21,15 +21,8 @@ class Scored:
 
     @staticmethod
     def pooled(parts: Sequence["Scored"]) -> "Scored":
-        classes = list(dict.fromkeys(name for part in parts for name in part.classes))
-
-        def aligned(part: "Scored", values: FloatArray) -> FloatArray:
-            wide = np.zeros((len(values), len(classes)))
-            wide[:, [classes.index(name) for name in part.classes]] = values
-            return wide
-
-        probabilities = np.concatenate([aligned(part, part.probabilities) for part in parts])
-        return Scored(classes, probabilities, np.concatenate([aligned(part, part.weights) for part in parts]))
+        probabilities = np.concatenate([part.probabilities for part in parts])
+        return Scored(parts[0].classes, probabilities, np.concatenate([part.weights for part in parts]))
 
     def scaled_to(self, total: float) -> "Scored":
         return Scored(self.classes, self.probabilities, self.weights * (total / self.weights.sum()))

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from sparkmine.errors import InputError, OptionError
 from sparkmine.options import field_types, refuse_unknown
 from sparkmine.tree.options import TreeOptions
-from sparkmine.tree.validation import Validation, validate
+from sparkmine.tree.validation import Validation
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -35,7 +35,9 @@ class DecisionTree(TreeOptions):
         plan = Validation(method=method, **options)  # type: ignore[arg-type]
         if plan.method == "none":
             raise OptionError("`method` must be holdout, kfold or bootstrap.")
-        return validate(self, as_frame(rows), plan)
+        from sparkmine.tree.fitting import validate
+
+        return validate(as_frame(rows), self, plan)
 
 
 def as_frame(rows: DataFrame | RDD[Any]) -> DataFrame:

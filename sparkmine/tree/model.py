@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.columns import column, find_column, refuse_taken_names, select_numbered
+from sparkmine.columns import column, find_column, folded, refuse_taken_names, select_numbered
 from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.failures import plain_errors
@@ -22,25 +23,22 @@ from sparkmine.engine.lease import holding
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
+from sparkmine.prepare.resampling import MOST_CLASSES
 from sparkmine.prepare.trends import add_trends, trend_sql
 from sparkmine.report.parts import Page
 from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft
-from sparkmine.tree.binning import MOST_CLASSES
 from sparkmine.tree.features import feature_columns, kind_of, target_columns
 from sparkmine.tree.fitted import Classes, Tree
-from sparkmine.tree.kernels.nodes import LEAF, depths
+from sparkmine.tree.kernels.nodes import depths
 from sparkmine.tree.metrics import Evaluation, Scored, evaluation
 from sparkmine.tree.miner import as_frame
 from sparkmine.tree.page import page
-from sparkmine.tree.pruning import reduce_errors
 from sparkmine.tree.raw import Raw, feature_values, raw_blocks
+from sparkmine.tree.records import Outcomes, scored_records
 from sparkmine.tree.sql import case_expression
-from sparkmine.tree.tables import node_frame, rule_frame
+from sparkmine.tree.tables import node_table, rule_table
 from sparkmine.tree.wording import outline
-
-if TYPE_CHECKING:
-    from pyspark import RDD
 
 _ADDED = ("prediction", "probabilities", "rule")
 _LEAF = "sparkmine_leaf"
@@ -57,12 +55,12 @@ class TreeModel(Result):
     @cached_property
     def rules(self) -> DataFrame:
         """One row a leaf: `node`, `rule`, `prediction`, `rows`, the class `shares`, and `probabilities`."""
-        return rule_frame(self.spark, self.tree)
+        return rule_table(self.tree).frame(self.spark)
 
     @cached_property
     def nodes(self) -> DataFrame:
         """One row a node, with its split and its class counts."""
-        return node_frame(self.spark, self.tree)
+        return node_table(self.tree).frame(self.spark)
 
     @property
     def importances(self) -> dict[str, float]:
@@ -98,14 +96,18 @@ class TreeModel(Result):
 
     def transform(self, rows: DataFrame | RDD[Any]) -> Any:
         """Add `prediction`, `probabilities` (a map from the class as text) and `rule`."""
-        frame, prefix = as_frame(rows), self.summary["options"]["output_prefix"]
-        refuse_taken_names(frame, [prefix + name for name in _ADDED])
+        added = [self.summary["options"]["output_prefix"] + name for name in _ADDED]
+        # Trends are SQL, and dicts may differ in their keys, so those need a DataFrame.
+        if isinstance(rows, RDD) and not self._used_trends and (head := rows.take(1)) and isinstance(head[0], tuple):
+            return scored_records(rows, head[0], added, self._outcomes)
+        frame = as_frame(rows)
+        refuse_taken_names(frame, added)
         # The JVM looks the results up, which costs less than sending each row's rule across.
         leaves = self.rules.select(F.col("node").alias(_LEAF), *_ADDED).toDF(
             _LEAF, *(f"sparkmine_{name}" for name in _ADDED)
         )
         joined = self.with_leaves(frame, _LEAF).join(F.broadcast(leaves), _LEAF, "left").drop(_LEAF)
-        result = holding(joined.toDF(*frame.columns, *(prefix + name for name in _ADDED)), frame)
+        result = holding(joined.toDF(*frame.columns, *added), frame)
         return result if isinstance(rows, DataFrame) else result.rdd
 
     def with_leaves(self, frame: DataFrame, name: str) -> DataFrame:
@@ -122,7 +124,7 @@ class TreeModel(Result):
     def evaluate(self, rows: DataFrame | RDD[Any], *, beta: float = 1.0) -> Evaluation:
         """Judge the tree on rows that have the label. Rows count by the `weight` column, if they have it."""
         frame, weight = as_frame(rows), self.summary["options"]["weight"]
-        scored = self.score(frame, weight if weight and weight.casefold() in map(str.casefold, frame.columns) else None)
+        scored = self._score(frame, weight if weight and folded(weight) in map(folded, frame.columns) else None)
         if not scored.weights.any():
             raise InputError("No row has a label to evaluate against.")
         if not scored.weights[:, : len(self.tree.classes.names)].any():
@@ -131,7 +133,7 @@ class TreeModel(Result):
             )
         return evaluation(scored, "given rows", self.positive, beta)
 
-    def score(self, frame: DataFrame, weight: str | None) -> Scored:
+    def _score(self, frame: DataFrame, weight: str | None) -> Scored:
         """Count each class in each node, in one pass. Classes that the tree never saw come last."""
         classes, shared = self.tree.classes, self._shared
         found = frame.schema[find_column(frame, classes.label.name, "label")].dataType
@@ -160,20 +162,6 @@ class TreeModel(Result):
             table = merge_by_key(blocks, lambda *both: summed(both), 1, 32 * self.tree.nodes.counts.size).get(0)
         return self._scored(table)
 
-    def pruned_on(self, frame: DataFrame) -> TreeModel:
-        """Cut back every split that makes no fewer errors on these rows."""
-        tree, n_classes = self.tree, len(self.tree.classes.names)
-        held_out = self.score(frame, self.summary["options"]["weight"]).weights[:, :n_classes] * tree.classes.weights
-        # The cut is not needed any more, so it carries each node's number through the pruning.
-        numbered = tree.nodes._replace(cut=np.repeat(np.arange(len(tree.thresholds)), 2).reshape(-1, 2))
-        nodes = reduce_errors(numbered, tree.predicted, held_out)
-        thresholds = np.where(nodes.feature == LEAF, np.nan, tree.thresholds[nodes.cut[:, 0]])
-        model = TreeModel(
-            self.spark, replace(tree, nodes=nodes, thresholds=thresholds).without_unused_features(), self.summary
-        )
-        model.sources = self.sources
-        return model
-
     def __repr__(self) -> str:
         counts = self.summary["counts"]
         return f"<TreeModel: {counts['leaves']:,} leaves from {counts['rows']:,} rows>"
@@ -186,6 +174,14 @@ class TreeModel(Result):
     @cached_property
     def _shared(self) -> Shared[Tree]:
         return Shared(self.spark, replace(self.tree), "tree's nodes")
+
+    @cached_property
+    def _outcomes(self) -> Shared[tuple[Tree, Outcomes]]:
+        table = rule_table(self.tree).table
+        predictions, probabilities, rules = (table[name].to_pylist() for name in _ADDED)
+        values = zip(predictions, map(dict, probabilities), rules, strict=True)
+        outcomes = dict(zip(table["node"].to_pylist(), values, strict=True))
+        return Shared(self.spark, (replace(self.tree), outcomes), "tree's nodes")
 
     @property
     def _used_trends(self) -> dict[str, list[str]]:

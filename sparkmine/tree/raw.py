@@ -51,7 +51,7 @@ def numbers(values: pa.Array) -> FloatArray:
     return np.clip(floats, -_LARGEST, _LARGEST, out=floats)
 
 
-def feature_values(batch: pa.RecordBatch, categorical: Sequence[bool]) -> list[FloatArray | Coded]:
+def feature_values(batch: pa.RecordBatch | list[pa.Array], categorical: Sequence[bool]) -> list[FloatArray | Coded]:
     return [coded(batch[n], as_text=True) if flag else numbers(batch[n]) for n, flag in enumerate(categorical)]
 
 

@@ -12,18 +12,20 @@ from sparkmine.engine.keys import places_in
 from sparkmine.engine.progress import step
 from sparkmine.storage.publishing import Draft
 from sparkmine.storage.results import SavedResult
+from sparkmine.storage.small_tables import SmallTable
 from sparkmine.tree.features import Feature
 from sparkmine.tree.fitted import Classes, Tree
 from sparkmine.tree.kernels.nodes import Nodes
 from sparkmine.tree.kernels.splitting import MISSING, RARE
 from sparkmine.tree.model import TreeModel
+from sparkmine.tree.tables import node_table, rule_table
 
 
 def write(model: TreeModel, draft: Draft) -> dict[str, Any]:
     tree, classes = model.tree, model.tree.classes
     with step(model.spark, "writing the result", model.summary["seconds"]):
-        draft.write_table("nodes", model.nodes.coalesce(1))
-        draft.write_table("rules", model.rules.coalesce(1))
+        draft.write_table("nodes", node_table(tree))
+        draft.write_table("rules", rule_table(tree))
         pairs = [
             (f.name, value)
             for f, known in zip(tree.features, tree.categories, strict=True)
@@ -33,10 +35,10 @@ def write(model: TreeModel, draft: Draft) -> dict[str, Any]:
         table = pa.table(
             {name: pa.array([pair[n] for pair in pairs], pa.string()) for n, name in enumerate(("feature", "category"))}
         )
-        draft.write_table("categories", model.spark.createDataFrame(table).coalesce(1))
+        draft.write_table("categories", SmallTable.of(table))
         table = pa.table({"value": classes.values, "name": classes.names})
         schema = T.StructType().add("value", classes.label.dataType).add("name", T.StringType())
-        draft.write_table("classes", model.spark.createDataFrame(table, schema).coalesce(1))
+        draft.write_table("classes", SmallTable(table, schema))
     return {
         "label": classes.label.name,
         "classes": classes.names,
@@ -50,21 +52,20 @@ def write(model: TreeModel, draft: Draft) -> dict[str, Any]:
 
 
 def read(result: SavedResult) -> TreeModel:
-    saved, class_frame = result.run["model"], result.table("classes")
-    table = class_frame.toArrow()
+    saved, (table, schema) = result.run["model"], result.small_table("classes")
     values = table["value"].take(places_in(pa.array(saved["classes"]), table["name"].combine_chunks())).combine_chunks()
-    label = T.StructField(saved["label"], class_frame.schema["value"].dataType)
+    label = T.StructField(saved["label"], schema["value"].dataType)
     weights, corrections = np.array(saved["class_weights"]), np.array(saved["corrections"])
     classes = Classes(label, values, saved["classes"], weights, corrections, saved["positive"])
     features = [Feature(**each) for each in saved["features"]]
 
-    table = result.table("nodes").toArrow().sort_by("node").combine_chunks()
+    table = result.small_table("nodes").table.sort_by("node").combine_chunks()
     n, parent = table.num_rows, table["parent"].fill_null(-1).to_numpy().astype(np.int64)
     feature = places_in(table["feature"], pa.array([each.name for each in features], pa.string()))
     lists = table["categories"].chunk(0)
     node, texts = lists.value_parent_indices().to_numpy(), lists.flatten()
     listed = np.column_stack([node, np.full(len(node), MISSING)])
-    named = result.table("categories").toArrow().sort_by("category")
+    named = result.small_table("categories").table.sort_by("category")
     categories = []
     for number, each in enumerate(features):
         own = (feature[parent[node]] == number) & np.asarray(texts.is_valid(), np.bool_)

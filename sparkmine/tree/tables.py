@@ -1,18 +1,18 @@
-"""A tree as DataFrames."""
+"""A tree as tables."""
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from sparkmine.engine.batches import as_lists
 from sparkmine.engine.compiling import FloatArray
+from sparkmine.storage.small_tables import SmallTable
 from sparkmine.tree.fitted import Tree
 from sparkmine.tree.kernels.nodes import LEAF, depths
 from sparkmine.tree.wording import rule_texts
 
 
-def rule_frame(spark: SparkSession, tree: Tree) -> DataFrame:
+def rule_table(tree: Tree) -> SmallTable:
     leaves, classes = tree.leaves, tree.classes
     counts = tree.nodes.counts[leaves]
 
@@ -32,10 +32,10 @@ def rule_frame(spark: SparkSession, tree: Tree) -> DataFrame:
         "probabilities": (shares, by_class(tree.probabilities[leaves])),
     }
     schema = T.StructType([T.StructField(name, kind) for name, (kind, _) in columns.items()])
-    return spark.createDataFrame(pa.table({name: values for name, (_, values) in columns.items()}), schema)
+    return SmallTable(pa.table({name: values for name, (_, values) in columns.items()}), schema)
 
 
-def node_frame(spark: SparkSession, tree: Tree) -> DataFrame:
+def node_table(tree: Tree) -> SmallTable:
     nodes, numbers = tree.nodes, np.arange(len(tree.nodes.parent), dtype=np.int32)
     leaf, names = nodes.feature == LEAF, pa.array([feature.name for feature in tree.features], pa.string())
     columns = {
@@ -50,4 +50,4 @@ def node_frame(spark: SparkSession, tree: Tree) -> DataFrame:
         "gain": pa.array(nodes.gain, mask=leaf),
         "score": pa.array(nodes.score, mask=leaf),
     }
-    return spark.createDataFrame(pa.table(columns))
+    return SmallTable.of(pa.table(columns))

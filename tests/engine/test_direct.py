@@ -58,6 +58,12 @@ def test_anything_but_a_bare_scan_goes_through_spark(spark, folder):
     spark.conf.unset(SETTING)
 
 
+def test_the_jobs_own_reader_gives_a_bare_scan(spark, folder):
+    assert bare_scan(sm.read_table(spark, folder / "day=1" / "a.parquet")) is not None
+    lenient = spark.read.option("ignoreCorruptFiles", True).parquet(str(folder / "day=1" / "a.parquet"))
+    assert bare_scan(lenient) is None
+
+
 def test_a_file_that_changes_is_noticed(spark, folder):
     blocks = Blocks.of_frame(read(spark, folder).select("id")).map(len)
     assert sum(blocks.collect()) == 1001

@@ -10,6 +10,7 @@ from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 
 import sparkmine as sm
 from sparkmine import ml
+from sparkmine.ml.assembly import Assembly
 
 
 def on_both(theirs, ours):
@@ -102,6 +103,21 @@ def test_tree(spark, tmp_path, estimator):
         Vectors.dense(0, 100),
         Vectors.dense(0, 1),
     )
+
+
+@pytest.mark.parametrize("estimator", [ml.KMeans(k=3), ml.DecisionTreeClassifier()], ids=["kmeans", "tree"])
+def test_an_assemblers_columns_give_what_its_vectors_give(spark, tmp_path, estimator):
+    columns = "id % 11 as `a b`", "id % 3 = 0 as flag", "float(id % 7 / 2) as c", "int(id % 11 + id % 7 > 8) as label"
+    spark.range(300).selectExpr(*columns).write.parquet(str(tmp_path / "rows"))
+    assembler = VectorAssembler(inputCols=["c", "flag", "a b"], outputCol="features")
+    seen = assembler.transform(spark.read.parquet(str(tmp_path / "rows")))
+    # Once a column has changed, only the vectors hold the old values.
+    hidden = seen.withColumn("c", seen.c * 0)
+    assert (Assembly.of(seen, "features").columns, Assembly.of(hidden, "features")) == (["c", "flag", "a b"], None)
+    scored = [estimator.fit(one).transform(other).drop("c") for one, other in ((seen, hidden), (hidden, seen))]
+    assert scored[0].schema["features"] == scored[1].schema["features"] == seen.schema["features"]
+    assert sorted(map(str, scored[0].collect())) == sorted(map(str, scored[1].collect()))
+    assert scored[0].select("prediction").distinct().count() > 1
 
 
 @pytest.mark.parametrize("estimator", [ml.KMeans(initMode="random"), ml.DecisionTreeClassifier(leafCol="leaf")])

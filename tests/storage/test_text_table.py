@@ -153,7 +153,7 @@ def test_an_ambiguous_column_names_the_option_that_settles_it(spark, saved, cell
 
 def test_only_the_wanted_columns_are_typed(spark, saved):
     path = saved("Id,When,Qty\n1.0,01/02/2024,3\n")
-    source = open_table(spark, path, ReadOptions(), columns=[" qty", "ID", "other"], text_columns=["id"])
+    source = open_table(spark, path, ReadOptions(), lambda name: name == "qty")
     assert rows(source.frame) == [("1.0", "01/02/2024", 3)]
 
 
@@ -165,12 +165,12 @@ def test_a_date_that_does_not_exist_is_not_turned_into_null(spark, saved):
 def test_csv_spectrum(spark, public_data):
     for path in sorted((public_data / "csv-spectrum" / "csvs").iterdir()):
         expected = json.loads((path.parents[1] / "json" / f"{path.stem}.json").read_text(encoding="utf-8"))
-        frame = open_table(spark, path, ReadOptions(), columns=()).frame
+        frame = open_table(spark, path, ReadOptions(), lambda name: False).frame
         assert [row.asDict() for row in frame.fillna("").collect()] == expected, path.name
 
 
 def test_online_retail(spark, public_data):
-    frame = open_table(spark, public_data / "baskets" / "online-retail", ReadOptions(), columns=()).frame
+    frame = open_table(spark, public_data / "baskets" / "online-retail", ReadOptions(), lambda name: False).frame
     assert rows(frame.selectExpr("count(*)", "count(DISTINCT InvoiceNo)")) == [(541_909, 25_900)]
 
 
