@@ -11,11 +11,12 @@ from typing import Any
 from pyspark import RDD
 from pyspark.ml import evaluation
 from pyspark.ml.feature import VectorAssembler
+from pyspark.ml.wrapper import JavaModel
 from pyspark.sql import DataFrame
 
 import sparkmine as sm
 from benchmarks.runner import Work, spark
-from benchmarks.sweep.inputs import cached_rdd, read
+from benchmarks.sweep.inputs import BASKETS, cached_rdd, read
 from sparkmine.cli.main import main
 
 Call = Callable[[str], Work]
@@ -63,6 +64,31 @@ def using(fit: Fit, use: Use, source: Callable[[str], Any] = read) -> Call:
         return lambda output: use(model, source(path), output)
 
     return call
+
+
+def once(fit: Fit) -> Fit:
+    """Keep each input's model for the next feature that uses it."""
+    models: dict[Any, Any] = {}
+
+    def fitted(data: Any) -> Any:
+        key = data.id() if isinstance(data, RDD) else min(data.inputFiles())
+        if key not in models:
+            models[key] = fit(data)
+        return models[key]
+
+    return fitted
+
+
+def on_few_baskets(miner: Any) -> Fit:
+    """Fit on the small input: MLlib would not finish the large one. Left to itself, it mines again on every use."""
+
+    def fitted(baskets: Any) -> Any:
+        model = miner.fit(BASKETS.make(BASKETS.small))
+        if isinstance(model, JavaModel):
+            model.freqItemsets.persist().count()
+        return model
+
+    return fitted
 
 
 def mining(miner: Any, table: str = "itemsets") -> Callable[[Any], None]:

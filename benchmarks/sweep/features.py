@@ -1,6 +1,6 @@
 """Each feature, with its call through each interface that has it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -30,7 +30,7 @@ def _both(work: Callable[[Any], Any]) -> dict[str, Call]:
     return {FRAME: doing(work), RDD: doing(work, rdd_of)}
 
 
-def _drop_in(estimators: tuple[Any, Any], call: Callable[[Any], Call]) -> dict[str, Call]:
+def _drop_in(estimators: Sequence[Any], call: Callable[[Any], Call]) -> dict[str, Call]:
     return {name: call(estimator) for name, estimator in zip((ML, MLLIB), estimators, strict=True)}
 
 
@@ -63,10 +63,11 @@ def _basket_features() -> list[Feature]:
         ML: doing(mining(estimators[0], "associationRules")),
         MLLIB: doing(partial(calls.mllib_rules, estimators[1])),
     }
+    fit, fits = calls.on_few_baskets(miner), tuple(map(calls.on_few_baskets, estimators))
     recommending = {
-        FRAME: using(miner.fit, transforming),
-        RDD: using(miner.fit, transforming, rdd_of),
-        **_drop_in(estimators, lambda estimator: using(estimator.fit, transforming)),
+        FRAME: using(fit, transforming),
+        RDD: using(fit, transforming, rdd_of),
+        **_drop_in(fits, lambda each: using(each, transforming)),
         JOB: calls.predict_job(miner),
     }
     return [
@@ -82,7 +83,7 @@ def _basket_features() -> list[Feature]:
         ),
         _basket_option("Hierarchy", None, "rules", min_support=0.005, max_length=3, hierarchy=inputs.hierarchy()),
         Feature("Recommending", BASKETS, recommending),
-        *_keeping("baskets", BASKETS, miner, estimators),
+        *_keeping("baskets", BASKETS, fit, fits),
         _basket_option("20 segments", "--by store", "itemsets", inputs.STORES, by="store", min_support=0.01),
         _shape(_growth(0.01), "150 items a basket", inputs.LONG_BASKETS),
         _shape(growth, "2 million distinct items", inputs.MANY_ITEMS),
@@ -96,10 +97,11 @@ def _tree_features() -> list[Feature]:
     miner, of_tuples = sm.DecisionTree(max_depth=DEPTH), sm.DecisionTree(max_depth=DEPTH, label="c17")
     parameters: Any = {"maxDepth": DEPTH, "maxBins": miner.max_bins}
     estimators = ml.DecisionTreeClassifier(**parameters), classification.DecisionTreeClassifier(**parameters)
+    fit, fit_tuples, *fits = (calls.once(each.fit) for each in (miner, of_tuples, *estimators))
 
     def used(use: calls.Use, drop_in_use: calls.Use) -> dict[str, Call]:
-        own = {FRAME: using(miner.fit, use), RDD: using(of_tuples.fit, use, rdd_of)}
-        return own | _drop_in(estimators, lambda estimator: using(estimator.fit, drop_in_use, assembled))
+        own = {FRAME: using(fit, use), RDD: using(fit_tuples, use, rdd_of)}
+        return own | _drop_in(fits, lambda each: using(each, drop_in_use, assembled))
 
     own = {FRAME: doing(miner.fit), RDD: doing(of_tuples.fit, rdd_of), JOB: job(f"tree --max-depth {DEPTH}")}
     tree = Feature("Tree", TABLE, own | _drop_in(estimators, lambda estimator: doing(estimator.fit, assembled)))
@@ -107,7 +109,7 @@ def _tree_features() -> list[Feature]:
         tree,
         Feature("Tree scoring", TABLE, used(transforming, transforming) | {JOB: calls.predict_job(miner)}),
         Feature("Tree evaluation", TABLE, used(lambda model, rows, _: model.evaluate(rows), calls.mllib_accuracy)),
-        *_keeping("tree", TABLE, miner, estimators),
+        *_keeping("tree", TABLE, fit, fits),
         _shape(tree, "500 columns", inputs.WIDE_TABLE),
         _shape(tree, "100 classes", inputs.MANY_CLASSES),
         *_partitionings(tree),
@@ -121,10 +123,11 @@ def _kmeans(k: int) -> Feature:
 
 def _kmeans_features() -> list[Feature]:
     kmeans, miner, estimators = _kmeans(K), sm.KMeans(k=K), (ml.KMeans(k=K), clustering.KMeans(k=K, seed=0))
+    fit, *fits = (calls.once(each.fit) for each in (miner, *estimators))
     assigning = {
-        FRAME: using(miner.fit, transforming),
-        RDD: using(miner.fit, transforming, rdd_of),
-        **_drop_in(estimators, lambda estimator: using(estimator.fit, transforming, assembled)),
+        FRAME: using(fit, transforming),
+        RDD: using(fit, transforming, rdd_of),
+        **_drop_in(fits, lambda each: using(each, transforming, assembled)),
         JOB: calls.predict_job(miner),
     }
     choosing = {
@@ -142,18 +145,18 @@ def _kmeans_features() -> list[Feature]:
         Feature("k-means assignment", POINTS, assigning),
         Feature("Choosing k", POINTS, _both(sm.KMeans(k=KS).fit) | choosing),
         Feature("k-means, scaled and filled", POINTS, _both(replace(miner, scale="zscore", fill="mean").fit) | scaling),
-        *_keeping("k-means", POINTS, miner, estimators),
+        *_keeping("k-means", POINTS, fit, fits),
         _shape(kmeans, "500 columns", inputs.WIDE_POINTS),
         _shape(_kmeans(2000), "k = 2,000", inputs.MANY_CLUSTERS),
         *_partitionings(kmeans),
     ]
 
 
-def _keeping(kind: str, source: Input, miner: Any, estimators: tuple[Any, Any]) -> list[Feature]:
-    drop_in = _drop_in(estimators, lambda estimator: using(estimator.fit, calls.saving, assembled))
+def _keeping(kind: str, source: Input, fit: calls.Fit, fits: Sequence[calls.Fit]) -> list[Feature]:
+    drop_in = _drop_in(fits, lambda each: using(each, calls.saving, assembled))
     return [
-        Feature(f"Save and load, {kind}", source, {FRAME: using(miner.fit, calls.saving), **drop_in}),
-        Feature(f"Report, {kind}", source, {FRAME: using(miner.fit, lambda model, _, file: model.report(file))}),
+        Feature(f"Save and load, {kind}", source, {FRAME: using(fit, calls.saving), **drop_in}),
+        Feature(f"Report, {kind}", source, {FRAME: using(fit, lambda model, _, file: model.report(file))}),
     ]
 
 

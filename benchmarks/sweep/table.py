@@ -15,7 +15,7 @@ from benchmarks.sweep.inputs import Input
 
 HEADER = "| Work | Through | Small | Scans | MLlib | Large | Scans | MLlib | To the DataFrame call |\n"
 HEADER += "|---" * 9 + "|"
-_PEER_SECONDS, _PEER_FACTOR = (20.0, 75.0), 15
+_PEER_SECONDS, _PEER_FACTOR = (20.0, 60.0), 12
 _SCANS = {FRAME: calls.doing(calls.consume), RDD: calls.doing(calls.consume, calls.rdd_of)}
 
 _ready: list[Work] = []
@@ -26,8 +26,12 @@ def _features() -> dict[str, Feature]:
     return {feature.name: feature for feature in all_features()}
 
 
-def _outline() -> list[tuple[str, Input, list[str]]]:
-    return [(name, each.input, list(each.calls)) for name, each in _features().items()]
+def _outline() -> list[tuple[str, Input, dict[str, int]]]:
+    """Also number each call, since two features may share their peer's."""
+    return [
+        (name, each.input, {through: id(call) for through, call in each.calls.items()})
+        for name, each in _features().items()
+    ]
 
 
 def _set_up(name: str | None, through: str, path: str) -> None:
@@ -46,6 +50,7 @@ class Sweep:
     speedups: list[float] = field(default_factory=list)
     """Over MLlib, on the large inputs."""
     _scans: dict[tuple[str, str], float] = field(default_factory=dict)
+    _peers: dict[tuple[int, str], Timing] = field(default_factory=dict)
 
     def run(self) -> None:
         for name, source, interfaces in self.bench.ours.call(_outline):
@@ -55,7 +60,7 @@ class Sweep:
             mean, rows = statistics.geometric_mean(self.speedups), len(self.speedups)
             print(f"\nGeometric mean against MLlib, of {rows} large rows: at least {mean:.1f}x.", flush=True)
 
-    def _feature(self, name: str, source: Input, interfaces: list[str]) -> None:
+    def _feature(self, name: str, source: Input, interfaces: dict[str, int]) -> None:
         sizes = source.small, source.large
         paths = [self.bench.table(f"sweep-{source.name}-{rows}", partial(source.make, rows)) for rows in sizes]
         own = [through for through in (FRAME, RDD, ML, JOB) if through in interfaces]
@@ -63,7 +68,7 @@ class Sweep:
         peers: list[Timing | None] = [None, None]
         if MLLIB in interfaces and self.bench.with_peers:
             peers = [
-                self._mllib(name, path, path == paths[0], times[FRAME].seconds)
+                self._mllib(name, interfaces[MLLIB], path, path == paths[0], times[FRAME].seconds)
                 for path, times in zip(paths, timings, strict=True)
             ]
         for through in own:
@@ -88,9 +93,12 @@ class Sweep:
             self._scans[scan, path] = self._time(self.bench.ours, None, scan, path, scan == FRAME).seconds
         return self._time(self.bench.ours, name, through, path, warm_up)
 
-    def _mllib(self, name: str, path: str, warm_up: bool, ours: float) -> Timing:
+    def _mllib(self, name: str, call: int, path: str, warm_up: bool, ours: float) -> Timing:
         limit = min(max(_PEER_FACTOR * ours, _PEER_SECONDS[0]), _PEER_SECONDS[1])
-        return self._time(self.bench.theirs, name, MLLIB, path, warm_up, None if self.bench.finish else limit)
+        if (call, path) not in self._peers:
+            timing = self._time(self.bench.theirs, name, MLLIB, path, warm_up, None if self.bench.finish else limit)
+            self._peers[call, path] = timing
+        return self._peers[call, path]
 
     def _time(
         self, runner: Runner, name: str | None, through: str, path: str, warm_up: bool, limit: float | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from pyspark.errors import AnalysisException, PySparkException
@@ -10,6 +11,7 @@ from pyspark.errors import AnalysisException, PySparkException
 from sparkmine.cli.session import start_spark
 from sparkmine.columns import folded
 from sparkmine.engine.progress import log, step
+from sparkmine.engine.tasks import is_classic
 from sparkmine.errors import OptionError, QualityError
 from sparkmine.options import check_types, pick, require
 from sparkmine.storage.catalog import CatalogTables
@@ -69,6 +71,13 @@ class Job:
 
     def step(self, name: str) -> Any:
         return step(self.spark, name, self.seconds)
+
+    def compile_ahead(self, miner: str) -> None:
+        """Only local tasks share the driver's compiled code."""
+        if is_classic(self.spark) and self.spark.sparkContext.master.startswith("local"):
+            from sparkmine.engine.compiling import compile_ahead
+
+            compile_ahead(import_module(f"sparkmine.{miner}.kernels.rehearsal").rehearse)
 
     def open_table(self, columns: Collection[str] | None, text: Collection[str] = ()) -> Source:
         """Open the input. Of a text file only `columns`, and those that `where` may name, get a type."""

@@ -32,6 +32,7 @@ def run(given: dict[str, Any]) -> None:
     if own.min_auc and plan.method == "none":
         raise OptionError("`min_auc` needs an evaluation `method`.")
     job = Job("tree", given, ("nodes", "rules"))
+    job.compile_ahead("tree")
     from sparkmine.tree.fitting import fit
     from sparkmine.tree.page import chance_header, top_leaves
 

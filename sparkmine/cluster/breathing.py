@@ -1,14 +1,17 @@
 """Improve centers on a large sample: add some, let all settle, and take as many away (after Fritzke, 2020)."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from sparkmine.cluster.quality import squared_distances
 from sparkmine.cluster.search import Search, State
 from sparkmine.engine.compiling import FloatArray
 
-_DEPTHS = (0.24, 0.16, 0.1, 0.06)
+_DEPTHS = (0.24, 0.16, 0.24, 0.12, 0.06)
 """For each breath, the centers that it adds, as a share of k."""
 _ITERATIONS = 3
+_LEAST_GAIN = 3e-5
 _FAR_SHARE = 8
 _CHUNK = 256
 
@@ -16,15 +19,18 @@ _CHUNK = 256
 def breathe(search: Search, state: State, seed: int) -> State:
     """Give the same state back unless another is clearly better."""
     rng = np.random.default_rng(abs(seed))
-    best = search.lloyd(state.sums.centers, 1, 0)
+    best, improved = search.lloyd(state.sums.centers, 1, 0), False
     for depth in _DEPTHS:
         each = max(1, round(depth * search.k / 2))
-        added = np.concatenate([_split(search, best, each), _among_far_points(search, best, each, rng)])
+        with ThreadPoolExecutor(1) as beside:
+            far = beside.submit(_among_far_points, search, best, each, rng)
+            added = np.concatenate([_split(search, best, each), far.result()])
         after = search.lloyd(_thinned(search, search.lloyd(added, _ITERATIONS, 0)), _ITERATIONS, 0)
-        if after.sums.sse >= best.sums.sse * (1 - 1e-4):
-            break
-        state = best = after
-    return state
+        if after.sums.sse < best.sums.sse * (1 - _LEAST_GAIN):
+            best, improved = after, True
+        elif not improved:
+            return state
+    return search.lloyd(best.sums.centers, _ITERATIONS, 0)
 
 
 def _split(search: Search, state: State, count: int) -> FloatArray:

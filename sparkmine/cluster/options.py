@@ -33,7 +33,7 @@ class KMeansOptions:
     """Start from these centers, in the input's units, and do not search. As a flag: 1,2 5,6."""
     max_iter: int = 100
     """Most updates of the centers from all rows. The fit stops sooner when they settle."""
-    tolerance: float = 1e-4
+    tolerance: float = 2e-5
     """The centers have settled when moving them would lower the SSE by no more than this share."""
     outlier_threshold: float | None = None
     """Have `transform` flag a row whose distance is this many standard deviations above its cluster's mean."""

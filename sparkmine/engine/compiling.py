@@ -1,8 +1,11 @@
 """Compile kernels once for a machine, not once for a process."""
 
+import atexit
 import fcntl
 import hashlib
 import os
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -50,6 +53,16 @@ def kernel(function: Function, **flags: Any) -> Function:
     # Pickle by name: a kernel that a task's closure carried by value would be compiled again.
     compiled.__reduce_ex__ = lambda protocol: function.__name__
     return compiled
+
+
+def compile_ahead(rehearse: Callable[[], None]) -> None:
+    """On a first run, have another process compile kernels while Spark is still starting and reading."""
+    done = _cache_folder(Path(rehearse.__code__.co_filename).parent) / "rehearsed"
+    if not done.exists():
+        program = f"import sys, {rehearse.__module__} as kernels; kernels.rehearse(); open(sys.argv[1], 'w')"
+        # Whatever goes wrong there will go wrong in a task too, and be reported from it.
+        process = subprocess.Popen([sys.executable, "-P", "-c", program, done], stderr=subprocess.DEVNULL)
+        atexit.register(process.kill)
 
 
 class Locator(_CacheLocator):

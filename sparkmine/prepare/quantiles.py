@@ -62,20 +62,40 @@ class Sketcher:
     def __init__(self, capacity: int = CAPACITY, dropped_bits: int = 0) -> None:
         """The capacity must be a power of two."""
         self._ranges, self._sums = np.zeros((4 * capacity, 2), np.int64), np.zeros(4 * capacity)
-        self._state = np.array([0, dropped_bits])
+        self._state, self._capacity = np.array([0, dropped_bits]), capacity
+        self._first: list[tuple[FloatArray, FloatArray, FloatArray]] | None = []
 
     def add(self, values: FloatArray, weights: FloatArray) -> None:
         """Add values, which must not be -0.0. NaN is left out."""
         self.add_ranges(values, values, weights)
 
     def add_ranges(self, lows: FloatArray, highs: FloatArray, weights: FloatArray) -> None:
-        add_ranges(self._ranges, self._sums, self._state, lows.view(np.int64), highs.view(np.int64), weights)
+        if self._first is None:
+            add_ranges(self._ranges, self._sums, self._state, lows.view(np.int64), highs.view(np.int64), weights)
+            return
+        self._first.append((lows, highs, weights))
+        if sum(len(part[0]) for part in self._first) > 3 * self._capacity:
+            self._start()
+
+    def _start(self) -> None:
+        """Drop at once the bits that the first values call for. The table would be rebuilt for each of them."""
+        parts, self._first = self._first, None
+        if not parts:
+            return
+        lows, highs, weights = map(np.concatenate, zip(*parts, strict=True))
+        bits = np.sort(lows[(weights > 0) & ~np.isnan(lows)]).view(np.uint64)
+        if len(bits) > self._capacity:
+            # Neighbours share a cell once all the bits in which they differ are dropped.
+            differences = np.partition(bits[1:] ^ bits[:-1], -self._capacity)
+            self._state[1] = max(self._state[1], int(differences[-self._capacity]).bit_length())
+        self.add_ranges(lows, highs, weights)
 
     def finish(self) -> Sketch:
+        self._start()
         cells = np.flatnonzero(self._sums)
         cells = cells[np.argsort(self._ranges[cells, 0])]
         low, high = (in_order.py_func(self._ranges[cells, end]).view(np.float64) for end in (0, 1))  # type: ignore[attr-defined]
-        return Sketch(low, high, self._sums[cells], len(self._sums) // 4, int(self._state[1]))
+        return Sketch(low, high, self._sums[cells], self._capacity, int(self._state[1]))
 
 
 def finite_floats(values: pa.Array) -> FloatArray:

@@ -119,6 +119,16 @@ def test_a_small_distant_cluster_outside_the_sample_is_found(spark, monkeypatch)
     assert centers_of(models[0]) == pytest.approx(centers_of(models[1]))
 
 
+def test_overlapping_clusters_end_no_worse_than_from_their_true_centers(spark, monkeypatch):
+    monkeypatch.setattr(survey, "SAMPLE_WORK", 0)
+    rng = np.random.default_rng(0)
+    centers = rng.normal(size=(40, 24)) / 2**0.5
+    points = centers[rng.choice(40, 120_000, p=rng.dirichlet([4] * 40))] + rng.normal(size=(120_000, 24))
+    one, other = (sm.KMeans(k=40).fit(frame_of(spark, each)) for each in (points, points[::-1]))
+    assert one.sse <= cluster.KMeans(40, init=centers).fit(points).inertia_ * 1.0005
+    assert centers_of(one) == pytest.approx(centers_of(other))
+
+
 def test_an_empty_cluster_is_filled(spark):
     model = sm.KMeans(initial_centers=[[0, 0, 0], [0, 0, 0], [1e6, 0, 0]]).fit(frame_of(spark, BLOBS))
     assert [row.size > 0 for row in model.centers.collect()] == [True] * 3

@@ -44,6 +44,12 @@ def test_gains_and_lift_of_a_perfect_tree(spark):
     assert [each["lift"] for each in deciles] == pytest.approx([4, 4, 2, *[0] * 7])
 
 
+def test_validation_counts_weights_and_judges_on_the_true_class_shares(spark):
+    frame = spark.range(4000).selectExpr("id % 10 as x", "id % 10 = 0 as label", "if(id % 10 = 0, 0.5, 2) as w")
+    found = sm.DecisionTree(weight="w", resample=0.5, pruning="reduced_error").validate(frame, "kfold", folds=2)
+    assert found.confusion == [[7200, 0], [0, 200]]
+
+
 def test_folds_are_stratified_and_tell_equal_rows_apart(spark):
     frame = spark.range(1000).selectExpr("id % 10 = 0 as label")
     sizes = with_turns(frame, 0, "label").groupBy("label", F.col(TURN) % 5).count().collect()
