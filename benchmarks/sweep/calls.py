@@ -11,7 +11,7 @@ from typing import Any
 from pyspark import RDD
 from pyspark.ml import evaluation
 from pyspark.ml.feature import VectorAssembler
-from pyspark.ml.wrapper import JavaModel
+from pyspark.ml.fpm import FPGrowthModel
 from pyspark.sql import DataFrame
 
 import sparkmine as sm
@@ -84,7 +84,7 @@ def on_few_baskets(miner: Any) -> Fit:
 
     def fitted(baskets: Any) -> Any:
         model = miner.fit(BASKETS.make(BASKETS.small))
-        if isinstance(model, JavaModel):
+        if isinstance(model, FPGrowthModel):
             model.freqItemsets.persist().count()
         return model
 

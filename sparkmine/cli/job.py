@@ -74,7 +74,7 @@ class Job:
 
     def compile_ahead(self, miner: str) -> None:
         """Only local tasks share the driver's compiled code."""
-        if is_classic(self.spark) and self.spark.sparkContext.master.startswith("local"):
+        if is_classic(self.spark) and str(self.spark.sparkContext.master).startswith("local"):
             from sparkmine.engine.compiling import compile_ahead
 
             compile_ahead(import_module(f"sparkmine.{miner}.kernels.rehearsal").rehearse)
