@@ -8,8 +8,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
-from sparkmine.engine.blocks import Blocks, arrow_schema_of
+from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.direct import bare_scan
+from sparkmine.engine.schemas import arrow_schema_of
 from sparkmine.engine.worker import task
 
 

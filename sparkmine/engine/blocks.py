@@ -18,13 +18,13 @@ from weakref import WeakValueDictionary
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from sparkmine.engine import wire
 from sparkmine.engine.direct import bare_scan
 from sparkmine.engine.lease import Lease, holding
 from sparkmine.engine.plans import identity, plain_selection
+from sparkmine.engine.schemas import arrow_schema_of
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
 from sparkmine.engine.wire import Receipt
@@ -269,12 +269,6 @@ class Stored(Blocks[B]):
 def _notes_of(frame: DataFrame) -> list[Any]:
     values = wire.fetch(frame.select("note").where("note is not null"))[0]
     return [pickle.loads(value.as_buffer()) for value in values]
-
-
-def arrow_schema_of(spark: SparkSession, schema: StructType) -> pa.Schema:
-    """Give the Arrow types that the session expects from Python."""
-    large = spark.conf.get("spark.sql.execution.arrow.useLargeVarTypes") == "true"
-    return to_arrow_schema(schema, prefers_large_types=large)
 
 
 def session_of(data: DataFrame | RDD[Any]) -> SparkSession:

@@ -17,9 +17,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from sparkmine.engine.plans import plain_selection
+from sparkmine.engine.schemas import arrow_schema
 from sparkmine.errors import InputError
 
 SETTING = "spark.sparkmine.directParquet"
@@ -107,7 +107,7 @@ def bare_scan(frame: DataFrame) -> ParquetScan | None:
         stamps = [_stamp(file) for file in files]
     except OSError:
         return None
-    schema = pa.schema([field.with_nullable(True) for field in to_arrow_schema(frame.schema)])
+    schema = pa.schema([field.with_nullable(True) for field in arrow_schema(frame.schema)])
     return ParquetScan(files, stamps, columns, schema) if all(size for size, _ in stamps) else None
 
 

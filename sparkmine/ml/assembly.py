@@ -62,6 +62,8 @@ def _definition(plan: Any, attribute: Any) -> Any:
     """Follow a column down through projections and filters, to the expression that makes it."""
     while plan.nodeName() in ("Project", "Filter"):
         if not plan.child().outputSet().contains(attribute):
-            return plan.projectList().apply(plan.output().indexOf(attribute)).child()
+            # The column is not found if it has since been selected in another letter case.
+            at = plan.output().indexOf(attribute)
+            return plan.projectList().apply(at).child() if at >= 0 else None
         plan = plan.child()
     return None

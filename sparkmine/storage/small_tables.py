@@ -6,8 +6,10 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
+
+from sparkmine.engine.schemas import arrow_schema
 
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
@@ -31,11 +33,11 @@ class SmallTable(NamedTuple):
 
     def parquet(self) -> bytes:
         sink = pa.BufferOutputStream()
-        with pq.ParquetWriter(sink, to_arrow_schema(self.schema), store_schema=False) as writer:
+        with pq.ParquetWriter(sink, arrow_schema(self.schema), store_schema=False) as writer:
             writer.write_table(_typed(self.table, self.schema))
             writer.add_key_value_metadata({_SPARK_SCHEMA: self.schema.json()})
         return sink.getvalue().to_pybytes()
 
 
 def _typed(table: pa.Table, schema: StructType) -> pa.Table:
-    return table.rename_columns(schema.names).cast(to_arrow_schema(schema))
+    return table.rename_columns(schema.names).cast(arrow_schema(schema))

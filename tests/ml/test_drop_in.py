@@ -114,6 +114,7 @@ def test_an_assemblers_columns_give_what_its_vectors_give(spark, tmp_path, estim
     # Once a column has changed, only the vectors hold the old values.
     hidden = seen.withColumn("c", seen.c * 0)
     assert (Assembly.of(seen, "features").columns, Assembly.of(hidden, "features")) == (["c", "flag", "a b"], None)
+    assert Assembly.of(seen.select("c", "flag", "a b", "FEATURES"), "features") is None
     scored = [estimator.fit(one).transform(other).drop("c") for one, other in ((seen, hidden), (hidden, seen))]
     assert scored[0].schema["features"] == scored[1].schema["features"] == seen.schema["features"]
     assert sorted(map(str, scored[0].collect())) == sorted(map(str, scored[1].collect()))

@@ -1,5 +1,7 @@
 import pytest
 
+import sparkmine as sm
+from sparkmine.engine.settings import setting
 from sparkmine.storage.small_tables import SmallTable
 
 
@@ -25,3 +27,16 @@ def test_the_driver_reads_what_spark_wrote(spark, frame, tmp_path):
     frame.write.parquet(str(tmp_path / "table"))
     read = SmallTable.of_parquet([file.read_bytes() for file in sorted(tmp_path.glob("table/*.parquet"))]).frame(spark)
     assert (read.dtypes, read.collect()) == (frame.dtypes, frame.collect())
+
+
+def test_models_keep_timestamps_in_any_time_zone(spark, tmp_path):
+    with setting(spark, "spark.sql.session.timeZone", "Asia/Tokyo"):
+        rows = spark.range(40).selectExpr(
+            "timestamp_seconds(id % 2 * 1e9) as at", "id % 2 as x", "array(id % 2) as items"
+        )
+        times = [row.at for row in rows.collect()]
+        sm.FPGrowth(min_count=2, by="at").fit(rows).save(tmp_path / "baskets")
+        found = sm.load(spark, tmp_path / "baskets").with_rules().segments.collect()
+        assert sorted((row.at, row["count"]) for row in found) == [(times[0], 20), (times[1], 20)]
+        sm.DecisionTree(label="at", features="x").fit(rows).save(tmp_path / "tree")
+        assert [row.prediction for row in sm.load(spark, tmp_path / "tree").transform(rows).collect()] == times
