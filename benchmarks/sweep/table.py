@@ -15,7 +15,7 @@ from benchmarks.sweep.inputs import Input
 
 HEADER = "| Work | Through | Small | Scans | MLlib | Large | Scans | MLlib | To the DataFrame call |\n"
 HEADER += "|---" * 9 + "|"
-_PEER_SECONDS, _PEER_FACTOR = (20.0, 60.0), 12
+_PEER_SECONDS, _PEER_FACTOR = (20.0, 45.0), 11
 _SCANS = {FRAME: calls.doing(calls.consume), RDD: calls.doing(calls.consume, calls.rdd_of)}
 
 _ready: list[Work] = []
