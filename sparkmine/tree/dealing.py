@@ -14,22 +14,22 @@ _HAND_BYTES, _HAND_ROWS = 8 << 20, (2000, 400_000)
 _CYCLE = 720_720
 
 
-def dealt(blocks: Blocks[Binned], n_rows: int, row_bytes: int, seed: int) -> Stored[Binned]:
+def dealt(blocks: Blocks[Binned], n_rows: int, row_bytes: int, seed: int, *, weighted: bool) -> Stored[Binned]:
     """Store the rows in blocks that are sorted by class, and in random order within each class."""
     hand = int(np.clip(_HAND_BYTES // row_bytes, *_HAND_ROWS))
     groups = n_rows // hand + 1
 
-    def send(block: Binned) -> Iterator[tuple[int, tuple[np.ndarray, bool]]]:
-        rows, weighted = block.rows, block.units is not None
+    def send(block: Binned) -> Iterator[tuple[int, np.ndarray]]:
+        rows = block.rows
         if weighted:
             rows = np.hstack([rows, block.weights[:, None].view(rows.dtype)])
         # Another seed than the samples', which must not favour the training rows or the others.
         group = hash_rows(rows, seed + 1) % np.uint64(groups)
-        return ((number, (rows.take(picks, axis=0), weighted)) for number, picks in positions_by_group(group))
+        return ((number, rows.take(picks, axis=0)) for number, picks in positions_by_group(group))
 
-    def shuffle(group: tuple[int, Iterator[tuple[np.ndarray, bool]]]) -> Iterator[Binned]:
+    def shuffle(group: tuple[int, Iterator[np.ndarray]]) -> Iterator[Binned]:
         sampler = None
-        for rows, weighted in group[1]:  # noqa: B007 - all blocks are alike in that
+        for rows in group[1]:
             sampler = sampler or Sampler(Sample.empty(4 * hand, rows.shape[1], rows.dtype))
             sampler.offer(rows, np.ones(len(rows)), hash_rows(rows, seed + 2))
         assert sampler is not None

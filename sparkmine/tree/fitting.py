@@ -72,7 +72,10 @@ def _binned(frame: DataFrame, options: TreeOptions, *, deal: bool) -> Iterator[t
         with step(spark, "binning", seconds):
             shared, rows = Shared(spark, binning, "bins"), binning.counts["rows"]
             binned = raw.map(lambda block: shared.value.apply(block))
-            blocks = dealt(binned, rows, binning.row_bytes, options.seed) if deal else binned.store().balanced()
+            if deal:
+                blocks = dealt(binned, rows, binning.row_bytes, options.seed, weighted=options.weight is not None)
+            else:
+                blocks = binned.store().balanced()
             cleanup.close()
             cleanup.callback(blocks.release)
         yield trainer, blocks

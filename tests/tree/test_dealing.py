@@ -18,7 +18,7 @@ def test_dealing_keeps_every_weighted_row_whatever_the_order(spark, dtype):
         parts = [Binned(rows[picks], units[picks]) for picks in np.array_split(order, tasks)]
         blocks = Blocks.of_frame(spark.range(1)).numbered_tasks(tasks).map(lambda number: parts[number])
         # Rows this wide make small blocks, so the many copies need several.
-        return dealt(blocks, len(rows), 1 << 20, 0).collect()
+        return dealt(blocks, len(rows), 1 << 20, 0, weighted=True).collect()
 
     def listed(block):
         return list(map(tuple, np.column_stack([block.rows, block.units]).tolist()))
