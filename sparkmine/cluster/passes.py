@@ -22,6 +22,9 @@ from sparkmine.errors import InputError
 _FAR_ROWS = 500
 _WIDER_WORK, _WIDER_CELLS, _WIDER_ROWS_A_CLUSTER = 1_200_000_000, 8_000_000, 2500
 """Bounds on the second sample: an iteration's work, its size, and what is enough to judge a cluster by."""
+_CLOSE_CALL, _FEW_CLOSE_CALLS = 0.1, 0.005
+"""A row's margin to the next center, as a share of its squared distance; and a share of rows."""
+_QUICK_FALL, _FINISH = 4, 100
 _MOST_REFILLS = 20
 _ROUNDING = 1e-15
 
@@ -39,6 +42,8 @@ class Run:
     converged: bool = False
     earlier: FloatArray | None = None
     """The centers before the last update."""
+    saving: float = 0.0
+    """The SSE that the last update was sure to save."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class Lloyd:
     def settle(self, runs: list[Run]) -> list[Run]:
         searched, refills = not self.options.initial_centers and not self.sample.is_whole, 0
         while active := [number for number, run in enumerate(runs) if run.sums is None]:
-            wider = self._wider_rows(len(runs[0].centers)) if searched and len(runs) == 1 else 0
+            wider = self._wider_rows(runs[0].centers) if searched and len(runs) == 1 else 0
             results, sample = self._pass([runs[number].centers for number in active], far=searched, wider=wider)
             for number, (sums, far) in zip(active, results, strict=True):
                 if not sums.sizes.all():
@@ -68,18 +73,25 @@ class Lloyd:
         centers, saving = sums.moved(self.space.cosine)
         # A move no larger than the rounding of the coordinates is no move.
         noise = float(sums.sizes @ ((_ROUNDING * centers) ** 2).sum(axis=1))
-        settled = saving <= self.options.tolerance * sums.sse + noise
-        if (settled and (run.from_all_rows or saving <= noise)) or run.updates >= self.options.max_iter:
+        enough, searched = self.options.tolerance * sums.sse + noise, not self.options.initial_centers
+        settled = saving <= enough
+        # While the savings fall quickly, the optimum itself is only a pass or two away.
+        closing_in = searched and enough / _FINISH < saving < run.saving / _QUICK_FALL
+        done = saving <= noise or (settled and run.from_all_rows and not closing_in)
+        if done or run.updates >= self.options.max_iter:
             return replace(run, sums=sums, converged=settled)
-        if not self.options.initial_centers:
+        if searched:
             centers = sums.hastened(centers, run.earlier, self.space.cosine)
-        return Run(centers, True, run.updates + 1, earlier=sums.centers)
+        return Run(centers, True, run.updates + 1, earlier=sums.centers, saving=saving)
 
-    def _wider_rows(self, k: int) -> int:
+    def _wider_rows(self, centers: FloatArray) -> int:
         """Size a second sample, or give 0 where it would not tell much more than the first."""
-        width = self.sample.rows.shape[1]
+        k, width = centers.shape
         rows = min(_WIDER_WORK // iteration_work(1, k, width), _WIDER_CELLS // width, _WIDER_ROWS_A_CLUSTER * k)
-        return rows if rows >= 2 * self.sample.size else 0
+        if rows < 2 * self.sample.size:
+            return 0
+        found = assign(self.space.place(self.sample.rows), centers)
+        return rows if (found.margin < _CLOSE_CALL * found.square).mean() > _FEW_CLOSE_CALLS else 0
 
     def _refilled(self, run: Run, sums: Sums, hopeless: bool) -> Run:
         """Move each center that has no rows to a row that is far from all centers."""

@@ -78,7 +78,9 @@ def point_blocks(batches: Iterator[pa.RecordBatch], names: Sequence[str], fills:
 
 
 def batch_of_points(points: list[Any]) -> pa.RecordBatch:
-    plain = [point.toArray() if hasattr(point, "toArray") else point for point in points]
+    plain = points
+    if any(hasattr(kind, "toArray") for kind in set(map(type, points))):
+        plain = [point.toArray() if hasattr(point, "toArray") else point for point in points]
     try:
         return pa.record_batch({"f0": pa.array(plain, pa.list_(pa.float64()))})
     except (pa.ArrowException, NotImplementedError):
