@@ -77,15 +77,25 @@ def may_be_typed(sample: set[str]) -> bool:
     return votes[True] >= votes[False]
 
 
+def shapes_of(cells: Iterable[str]) -> set[str]:
+    names = list(_SHAPES)
+    return {names[match.lastindex - 1] for match in map(_ANY_SHAPE.fullmatch, cells) if match and match.lastindex}
+
+
+def pattern_of(shapes: set[str]) -> str:
+    """Match a cell that has one of the shapes or is missing."""
+    return "|".join([*(pattern for shape, pattern in _SHAPES.items() if shape in shapes), _OTHERS["missing"]])
+
+
 def shape_bit(name: str, sample: set[str]) -> str:
     """Return SQL for the bit of each cell's shape in the column `name`.
 
     A CASE with a branch for each shape outgrows what the JVM will compile. So one pattern matches the
     cell and then steps into a legend that follows it, as far as that shape's character.
     """
-    seen = {match.lastindex for cell in sample if (match := _ANY_SHAPE.fullmatch(cell))}
-    likely_first = sorted(enumerate((_SHAPES | _OTHERS).values()), key=lambda shape: shape[0] + 1 not in seen)
-    steps = "|".join(rf"(?:{pattern})\x00.{{{position}}}" for position, pattern in likely_first)
+    seen = shapes_of(sample)
+    likely_first = sorted(enumerate((_SHAPES | _OTHERS).items()), key=lambda shape: shape[1][0] not in seen)
+    steps = "|".join(rf"(?:{pattern})\x00.{{{position}}}" for position, (_, pattern) in likely_first)
     legend = "".join(chr(ord("0") + position) for position in range(len(_BITS)))
     found = rf"regexp_extract(concat({name}, chr(0), '{legend}'), r'\A(?:{steps})(.)')"
     return f"shiftleft(1L, ascii({found}) - ascii('0'))"

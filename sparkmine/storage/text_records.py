@@ -97,11 +97,14 @@ def join_quoted_lines(lines: DataFrame) -> DataFrame:
     return records.sortWithinPartitions("file", "record")
 
 
-def split_records(lines: DataFrame, separator: str, above: Collection[str] = (), *, plain: bool = False) -> DataFrame:
+def split_records(
+    lines: DataFrame, separator: str, above: Collection[str] = (), *, plain: bool = False, unsplit: str | None = None
+) -> DataFrame:
     """Add `cells`, trimmed and unquoted, and `above`: whether the line is a title or a header.
 
     Empty rows are dropped. A split of a file does not know its line numbers, so the lines in `above`
     are told by their text. With `plain`, a scan has shown that no cell needs trimming or unquoting.
+    A line that matches the pattern `unsplit` gets null for its cells.
     """
     line = F.col("line")
     blanks = " \xa0" if separator == "\t" else " \xa0\t"
@@ -130,7 +133,7 @@ def split_records(lines: DataFrame, separator: str, above: Collection[str] = (),
         "file",
         "folders",
         "line",
-        cells.alias("cells"),
+        (F.when(~line.rlike(unsplit), cells) if unsplit else cells).alias("cells"),
         F.coalesce("problem", F.when(is_malformed, OPEN_QUOTE)).alias("problem"),
         line.isin(list(above)).alias("above"),
     )

@@ -23,8 +23,7 @@ from sparkmine.storage.text_records import (
     read_lines,
     split_records,
 )
-
-_TOTAL = r"(?i)\A(?:grand |sub-?)?totals?:?\z"
+from sparkmine.storage.usual_lines import TOTAL, usual_lines
 
 
 @dataclass
@@ -43,9 +42,11 @@ def read_text_table(
     layout = table_layout(first_head(files, options.encoding), options)
     groups = _group_files(files, layout, options)
     to_type = _columns_to_type(layout, is_typed)
+    above = [line for group in groups.values() for line in group.above]
+    usual = usual_lines(layout, to_type, above) if len(groups) == 1 else None
 
     for multiline in (False, True):
-        records = _records(files, groups, layout, options, multiline)
+        records = _records(files, groups, layout, options, multiline, unsplit=usual.pattern if usual else None)
         with explaining_failures(files.name):
             scan = _scan(records, to_type, len(layout.names))
         if not scan.open_quote:
@@ -57,14 +58,13 @@ def read_text_table(
             f"{files.name} has a row that starts with Total, which may sum up the others. "
             "Set `total_row` to drop or keep."
         )
-    if scan.is_plain:
-        records = _records(files, groups, layout, options, multiline, plain=True)
+    records = _records(files, groups, layout, options, multiline, plain=scan.is_plain)
 
-    repeats = scan.above - sum(len(group.above) for group in groups.values())
+    repeats = scan.above - len(above)
     if repeats > 0 and any(title.strip() for title in layout.titles) and (options.skip_rows or not layout.header):
         raise InputError(f"{files.name} {SKIPPED_LINE_RECURS}")
 
-    shapes = {n: cell_types.shapes_in(scan[f"shapes{n}"]) for n in to_type}
+    shapes = {n: cell_types.shapes_in(scan[f"shapes{n}"]) | (usual.shapes[n] if usual else set()) for n in to_type}
     mark = options.decimal or cell_types.decimal_mark(shapes.values(), layout.separator)
     converted = {
         n: cell_types.typed(f"c{n}", shapes[n], options, mark, f"Column {layout.names[n]!r} of {files.name}")
@@ -142,11 +142,13 @@ def _records(
     layout: TableLayout,
     options: ReadOptions,
     multiline: bool,
+    *,
     plain: bool = False,
+    unsplit: str | None = None,
 ) -> DataFrame:
     """Return each record with its cells as text columns c0, c1, ..., in the first file's order."""
     width = len(layout.names)
-    size = F.size("cells")
+    size = F.array_size("cells")
     has_extra = F.when(size > width, F.array_join(F.slice("cells", width + 1, size), "") != "")
     misfit = F.when(
         ~F.col("above") & ((size < width) | has_extra),
@@ -158,8 +160,8 @@ def _records(
     for names, group in groups.items():
         lines = read_lines(files, options.encoding, group.files if len(groups) > 1 else None)
         lines = join_quoted_lines(lines) if multiline else lines
-        records = split_records(lines, layout.separator, set(group.above), plain=plain)
-        is_total = F.coalesce(F.get("cells", 0).rlike(_TOTAL), F.lit(False)) & ~F.col("above")
+        records = split_records(lines, layout.separator, set(group.above), plain=plain, unsplit=unsplit)
+        is_total = F.coalesce(F.get("cells", 0).rlike(rf"\A{TOTAL}\z"), F.lit(False)) & ~F.col("above")
         records = records.where(~is_total) if options.total_row == "drop" else records
         positions = {name: position for position, name in enumerate(names)}
         cells = [f"nullif(get(cells, {positions[name]}), '') AS c{n}" for n, name in enumerate(_folded(layout.names))]
@@ -179,7 +181,7 @@ def _records(
                 "problem",
                 "is_total",
                 "is_plain",
-                "size(cells) AS size",
+                f"coalesce(array_size(cells), {width}) AS size",
                 f"get(cells, {width - 1}) = '' AS ends_blank",
                 *cells,
             )
@@ -194,7 +196,7 @@ def _scan(records: DataFrame, to_type: dict[int, set[str]], width: int) -> Row:
         "count_if(NOT above) AS rows",
         "count_if(above) AS above",
         "count_if(is_total) AS totals",
-        "bool_and(is_plain) AS is_plain",
+        "count_if(NOT is_plain) = 0 AS is_plain",
         "min(message) AS problem",
         f"min(IF(problem = '{OPEN_QUOTE}', message, NULL)) AS open_quote",
         "min(IF(above, NULL, size)) < max(IF(above, NULL, size)) AS is_ragged",

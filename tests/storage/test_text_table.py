@@ -194,3 +194,25 @@ def test_a_total_row_is_not_taken_for_data_in_silence(spark, tmp_path):
         read_table(spark, tmp_path / "t.csv")
     assert rows(read_table(spark, tmp_path / "t.csv", total_row="drop")) == [(1, 2.5), (2, None), (3, 4)]
     assert read_table(spark, tmp_path / "t.csv", total_row="keep").count() == 4
+
+
+@pytest.mark.parametrize(
+    ("head", "last", "expected"),
+    [
+        ("1,2.5,tea", "2, 3.5 ,jam ", (2, 3.5, "jam")),
+        ("1,2.5,tea", '2,3.5,"jam"', (2, 3.5, "jam")),
+        ("1,2.5,tea", "2,3.5,j\xa0m", (2, 3.5, "j m")),
+        ("1,2.5,tea", "2.5,NA,", (2.5, None, None)),
+        ("1,2.5,tea", "two,3,jam", ("two", 3.0, "jam")),
+        ("1,2.5,tea", "2,1,234.5,jam", "4 cells"),
+        ("1,2.5,tea", "2,3.5", "2 cells"),
+        ("tea,2.5,1", "Total,3.5,1", "`total_row`"),
+    ],
+)
+def test_one_unusual_line_far_down_is_noticed(spark, saved, head, last, expected):
+    path = saved("a,b,c\n" + f"{head}\n" * 9000 + last)
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            read_table(spark, path)
+    else:
+        assert tuple(read_table(spark, path).tail(1)[0]) == expected
