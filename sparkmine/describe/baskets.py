@@ -3,27 +3,42 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
+from sparkmine.baskets.packing import code_lists, full_blocks
+from sparkmine.baskets.preparation import BASKETS
 from sparkmine.columns import column
+from sparkmine.engine.blocks import Blocks
 
 _SHOWN = 20
 _GIANT_MEDIANS, _LEAST_GIANT = 10, 50
+_TALLIES = T.StructType().add("item", "string").add("size", "long").add("count", "long")
+
+
+def _tallies(batch: pa.RecordBatch) -> list[pa.Array]:
+    """Give a row for each item, one for each size of basket (-1 for null), and one with neither for the repeats."""
+    lists = batch[BASKETS]
+    coded = code_lists(lists)
+    sizes, baskets = np.unique(np.diff(coded.offsets) - np.asarray(lists.is_null(), np.bool_), return_counts=True)
+    repeats = len(lists.flatten().drop_null()) - len(coded.codes)
+    parts = [
+        pa.table({"item": coded.values.cast(pa.string()), "count": np.bincount(coded.codes, None, len(coded.values))}),
+        pa.table({"size": sizes.astype(np.int64), "count": baskets}),
+        pa.table({"count": [repeats]}),
+    ]
+    table = pa.concat_tables(parts, promote_options="default")
+    return [table[name].combine_chunks() for name in _TALLIES.names]
 
 
 def describe_baskets(baskets: DataFrame, items: str) -> dict[str, Any]:
-    distinct = F.array_distinct(F.array_compact(column(items)))
-    held = baskets.select(distinct.alias("items"), F.size(F.array_compact(column(items))).alias("listed")).persist()
+    blocks = Blocks.of_frame(baskets.select(column(items).alias(BASKETS))).stream(full_blocks).map(_tallies)
+    held = blocks.to_frame(_TALLIES).groupBy("item", "size").agg(F.sum("count").alias("count")).persist()
     try:
-        by_size = (
-            held.groupBy(F.size("items").alias("size"))
-            .agg(F.count("*"), F.sum(F.col("listed") - F.size("items")))
-            .collect()
-        )
-        counts = (
-            held.select(F.explode("items").alias("item")).groupBy(F.col("item").cast("string").alias("item")).count()
-        )
+        by_size = {row["size"]: row["count"] for row in held.where("item IS NULL").collect()}
+        counts = held.where("item IS NOT NULL").drop("size")
         top = counts.orderBy(F.desc("count"), "item").take(_SHOWN)
         spellings = counts.groupBy(F.lower(F.trim("item"))).agg(F.sort_array(F.collect_list("item")).alias("names"))
         several = F.size("names") > 1
@@ -31,20 +46,21 @@ def describe_baskets(baskets: DataFrame, items: str) -> dict[str, Any]:
         alike = spellings.where(several).select("names").orderBy("names").take(_SHOWN) if n_alike else []
     finally:
         held.unpersist()
-    sizes = sorted((row[0], row[1]) for row in by_size if row[0] is not None and row[0] >= 0)
+    repeats, nulls = by_size.pop(None, 0), by_size.pop(-1, 0)
+    sizes = sorted(by_size.items())
     size, number = np.array(sizes or [(0, 0)]).T
     median = int(size[np.searchsorted(np.cumsum(number), number.sum() / 2)])
     giant = max(_LEAST_GIANT, _GIANT_MEDIANS * median)
     return {
         "baskets": int(number.sum()),
-        "null_baskets": sum(row[1] for row in by_size) - int(number.sum()),
+        "null_baskets": nulls,
         "items": n_items or 0,
         "sizes": [list(pair) for pair in sizes],
         "median_size": median,
         "largest_size": int(size[-1]),
         "giant_above": giant,
         "giant_baskets": int(number[size > giant].sum()),
-        "repeated_items": sum(row[2] or 0 for row in by_size),
+        "repeated_items": repeats,
         "top_items": [list(row) for row in top],
         "names_alike": n_alike,
         "examples_alike": [row[0] for row in alike],

@@ -54,3 +54,10 @@ def test_the_traps_of_baskets_are_pointed_out(spark):
     assert found["sizes"] == [[1, 2], [2, 1], [60, 1]]
     assert (found["giant_baskets"], found["null_baskets"], found["top_items"][0]) == (1, 1, ["tea", 2])
     assert (found["examples_alike"], described.summary["counts"]["repeated_rows"]) == ([["Milk", "milk"]], 1)
+
+
+def test_baskets_in_arrays_are_counted_without_nulls_and_repeats(spark):
+    rows = [([1, 1, None, 2],), (None,), ([],), ([None],), ([2, 3, 2, 2],)] * 3
+    found = sm.describe(spark.createDataFrame(rows, "items array<int>")).baskets
+    assert (found["sizes"], found["null_baskets"], found["repeated_items"]) == ([[0, 6], [2, 6]], 3, 9)
+    assert (found["items"], found["top_items"]) == (3, [["2", 6], ["1", 3], ["3", 3]])
