@@ -9,7 +9,6 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
 from sparkmine.engine.blocks import Blocks
-from sparkmine.engine.direct import bare_scan
 from sparkmine.engine.schemas import arrow_schema_of
 from sparkmine.engine.worker import task
 
@@ -38,8 +37,8 @@ def append_columns(
     def whole_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return (pa.record_batch(appended(batch), names=schema.names) for batch in batches)
 
-    if bare_scan(widened):
-        result = Blocks.of_frame(widened).map(appended).to_frame(schema)
+    if direct := Blocks.read_directly(widened):
+        result = direct.map(appended).to_frame(schema)
     elif arrow_udf := getattr(F, "arrow_udf", None):
         # From Spark 4.1 on, only the inputs need to cross.
         work = task(lambda batches: (computed(columns).to_struct_array() for columns in batches))

@@ -40,7 +40,7 @@ _CONVERTED_ROWS = 2000
 """Few enough that their objects stay in the processor's cache."""
 _RECEIPT_KEY = -1
 _WORTH_SPREADING_BYTES = 1 << 20
-_behind_frames: WeakValueDictionary[int | None, Blocks[pa.RecordBatch]] = WeakValueDictionary()
+_behind_frames: WeakValueDictionary[int, Blocks[pa.RecordBatch]] = WeakValueDictionary()
 
 
 class Note(NamedTuple):
@@ -73,17 +73,27 @@ class Blocks(Generic[B]):
     @staticmethod
     def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
         selection = plain_selection(frame) if _behind_frames else None
-        if selection and (behind := _behind_frames.get(identity(selection.source))):
+        key = identity(selection.source) if selection else None
+        if selection and key is not None and (behind := _behind_frames.get(key)):
             wanted, names = selection.names, frame.columns
             return behind.map(lambda batch: batch.select(wanted).rename_columns(names))
-        slots = task_slots(frame.sparkSession)
-        tasks = reading_tasks(frame, slots)
-        crossing: Blocks[pa.RecordBatch] = Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
+        return Blocks.read_directly(frame) or Blocks._crossing(frame)
+
+    @staticmethod
+    def read_directly(frame: DataFrame) -> Blocks[pa.RecordBatch] | None:
+        """Have the tasks read the files themselves, if the frame is a bare scan."""
         if not (scan := bare_scan(frame)):
-            return crossing
-        shared = Shared(frame.sparkSession, scan, "names of the input files")
+            return None
+        shared, crossing = Shared(frame.sparkSession, scan, "names of the input files"), Blocks._crossing(frame)
+        tasks = crossing.tasks
         direct = crossing.numbered_tasks(tasks).flat_map(lambda number: shared.value.read(number, tasks))
         return replace(direct, rereadable=True)
+
+    @staticmethod
+    def _crossing(frame: DataFrame) -> Blocks[pa.RecordBatch]:
+        slots = task_slots(frame.sparkSession)
+        tasks = reading_tasks(frame, slots)
+        return Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
 
     @staticmethod
     def of_rdd(rdd: RDD[Any], convert: Callable[[list[Any]], B]) -> Blocks[B]:
@@ -92,7 +102,7 @@ class Blocks(Generic[B]):
         # Coalescing costs each row another trip through the JVM.
         tasks = partitions if 0 < partitions <= 8 * slots else 2 * slots
         source = rdd if tasks == partitions else rdd.coalesce(tasks)
-        return Blocks(source, lambda rows, _: map(convert, in_batches(rows, _CONVERTED_ROWS)), slots, tasks)
+        return Blocks(source, lambda rows, _: map(convert, in_batches(rows)), slots, tasks)
 
     @property
     def spark(self) -> SparkSession:
@@ -214,7 +224,8 @@ class Blocks(Generic[B]):
         """Like `to_frame`, for stored blocks. A pass over plain columns of the result reads them, not Spark's rows."""
         frame, arrow_schema = self.to_frame(schema), arrow_schema_of(self.spark, schema)
         batches = replace(self.map(lambda columns: pa.record_batch(columns, schema=arrow_schema)), rereadable=True)
-        _behind_frames[identity(frame._jdf.queryExecution().analyzed())] = batches
+        if (key := identity(frame._jdf.queryExecution().analyzed())) is not None:
+            _behind_frames[key] = batches
         return holding(frame, batches)
 
     def _reading(self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
@@ -275,6 +286,6 @@ def session_of(data: DataFrame | RDD[Any]) -> SparkSession:
     return data.sparkSession if isinstance(data, DataFrame) else SparkSession.builder.getOrCreate()
 
 
-def in_batches(rows: Iterator[Any], size: int = 20_000) -> Iterator[list[Any]]:
-    while batch := list(islice(rows, size)):
+def in_batches(rows: Iterator[Any]) -> Iterator[list[Any]]:
+    while batch := list(islice(rows, _CONVERTED_ROWS)):
         yield batch

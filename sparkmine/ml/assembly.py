@@ -25,7 +25,7 @@ class Assembly:
     """The JVM's call of the assembler."""
 
     @staticmethod
-    def of(frame: DataFrame, vector: str) -> "Assembly | None":
+    def of(frame: DataFrame, vector: str, width: int | None = None) -> "Assembly | None":
         if not is_classic(frame.sparkSession) or len(set(map(str.casefold, frame.columns))) < len(frame.columns):
             return None
         vector, plan = find_column(frame, vector, "featuresCol"), _plan(frame)
@@ -38,7 +38,7 @@ class Assembly:
         elements, types = row.valExprs(), {field.name: field.dataType for field in frame.schema}
         names = [elements.apply(at).references().head().name() for at in range(elements.size())]
         plain = len(set(names)) == len(names) and all(isinstance(types.get(name), _EXACT) for name in names)
-        return Assembly(frame, vector, names, made) if plain else None
+        return Assembly(frame, vector, names, made) if plain and width in (None, len(names)) else None
 
     def after(self, append: Callable[[DataFrame], DataFrame]) -> DataFrame:
         """Add columns to the frame without its vectors, which may be a bare scan, and then assemble those."""

@@ -26,15 +26,14 @@ _LEAST_GAIN = 1e-12
 
 
 class _TreeParams(_DecisionTreeClassifierParams, _ProbabilisticClassifierParams):
-    def _with_elements(self, rows: DataFrame, assembly: Assembly | None, names: list[str]) -> DataFrame:
-        """Add a column for each named element of the feature vector."""
+    def _elements(self, rows: DataFrame, assembly: Assembly | None, names: list[str]) -> tuple[DataFrame, list[str]]:
+        """Give the SQL of each named element of the feature vector, and the frame to read it from."""
         if assembly:
             types = dict(rows.dtypes)
             # As doubles, booleans are numbers and not categories. Other types stay, so a bare scan stays bare.
             values = [f"double({quoted(c)})" if types[c] == "boolean" else quoted(c) for c in assembly.columns]
-            return rows.selectExpr("*", *(f"{values[_index(name)]} AS {quoted(name)}" for name in names))
-        elements = (f"{_VALUES}[{_index(name)}] AS {quoted(name)}" for name in names)
-        return rows.withColumn(_VALUES, self._values(rows)).selectExpr("*", *elements).drop(_VALUES)
+            return rows, [values[_index(name)] for name in names]
+        return rows.withColumn(_VALUES, self._values(rows)), [f"{_VALUES}[{_index(name)}]" for name in names]
 
     def _values(self, rows: DataFrame) -> Column:
         [values] = feature_columns(rows, [self.getFeaturesCol()])
@@ -60,7 +59,8 @@ class DecisionTreeClassifier(Adapter, _TreeParams):
             row[0] for row in dataset.select(F.size(self._values(dataset))).take(1)
         )
         features = list(map(_name, range(width)))
-        rows = self._with_elements(dataset, Assembly.of(dataset, vector.name), features)
+        rows, elements = self._elements(dataset, Assembly.of(dataset, vector.name), features)
+        rows = rows.selectExpr("*", *(f"{sql} AS {quoted(name)}" for sql, name in zip(elements, features, strict=True)))
         others = [
             (values if isinstance(label.dataType, T.IntegralType) else values.cast("double")).alias("label"),
             *([column(weight).alias("weight")] if weight else []),
@@ -137,11 +137,11 @@ class DecisionTreeClassificationModel(AdaptedModel, _TreeParams):
         outputs = outputs.select(
             _LEAF, *(param if wanted[param].ndim == 1 else array_to_vector(F.col(param)) for param in wanted)
         )
-        assembly = Assembly.of(dataset, self.getFeaturesCol())
-        assembly = assembly if assembly and len(assembly.columns) == self.numFeatures else None
+        assembly = Assembly.of(dataset, self.getFeaturesCol(), self.numFeatures)
 
         def with_leaves(rows: DataFrame) -> DataFrame:
-            return self.fitted.with_leaves(self._with_elements(rows, assembly, used), _LEAF).drop(*used)
+            rows, elements = self._elements(rows, assembly, used)
+            return self.fitted.with_leaves(rows, list(map(F.expr, elements)), _LEAF).drop(_VALUES)
 
         found = assembly.after(with_leaves) if assembly else with_leaves(dataset)
         joined = found.join(F.broadcast(outputs), _LEAF, "left").drop(_LEAF)

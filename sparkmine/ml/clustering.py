@@ -93,7 +93,6 @@ class KMeansModel(AdaptedModel, _KMeansParams):
             found = Fitted(rows.sparkSession, self._reading(columns), summary).transform(rows)
             return found.drop("sparkmine_distance").toDF(*rows.columns, self.getPredictionCol())
 
-        assembly = Assembly.of(dataset, self.getFeaturesCol())
-        if assembly and len(assembly.columns) == self.numFeatures:
+        if assembly := Assembly.of(dataset, self.getFeaturesCol(), self.numFeatures):
             return assembly.after(partial(assigned, assembly.columns))
         return assigned([], dataset)

@@ -89,6 +89,17 @@ def feature_columns(frame: DataFrame, features: list[Feature]) -> list[Column | 
     return [feature.select(schema) for feature in features]
 
 
+def label_in(schema: T.StructType, trained: T.StructField) -> str:
+    """Find the label among rows that are to be judged."""
+    name = find_column(schema, trained.name, "label")
+    found = schema[name].dataType
+    if kind_of(found) != kind_of(trained.dataType) and not isinstance(found, T.NullType):
+        raise InputError(
+            f"The `label` was {trained.dataType.simpleString()} in training, but here it is {found.simpleString()}."
+        )
+    return name
+
+
 def target_columns(frame: DataFrame, label: str, weight: str | None) -> list[Column]:
     field = frame.schema[find_column(frame, label, "label")]
     if kind_of(field.dataType) is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,30 +14,27 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.columns import column, find_column, folded, refuse_taken_names, select_numbered
+from sparkmine.columns import folded, refuse_taken_names, select_numbered
 from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import Blocks
-from sparkmine.engine.failures import plain_errors
-from sparkmine.engine.keys import COUNT, places_in, summed
 from sparkmine.engine.lease import holding
 from sparkmine.engine.sharing import Shared
-from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
-from sparkmine.prepare.resampling import MOST_CLASSES
 from sparkmine.prepare.trends import add_trends, trend_sql
 from sparkmine.report.parts import Page
 from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft
-from sparkmine.tree.features import feature_columns, kind_of, target_columns
-from sparkmine.tree.fitted import Classes, Tree
+from sparkmine.tree.features import LABEL, feature_columns, label_in, target_columns
+from sparkmine.tree.fitted import Tree
 from sparkmine.tree.kernels.nodes import depths
-from sparkmine.tree.metrics import Evaluation, Scored, evaluation
+from sparkmine.tree.metrics import Evaluation, evaluation
 from sparkmine.tree.miner import as_frame
 from sparkmine.tree.page import page
-from sparkmine.tree.raw import Raw, feature_values, raw_blocks
-from sparkmine.tree.records import Outcomes, scored_records
+from sparkmine.tree.raw import feature_values
+from sparkmine.tree.records import Outcomes, labelled_batches, scored_records
 from sparkmine.tree.sql import case_expression
 from sparkmine.tree.tables import node_table, rule_table
+from sparkmine.tree.tallying import tally
 from sparkmine.tree.wording import outline
 
 _ADDED = ("prediction", "probabilities", "rule")
@@ -97,34 +94,41 @@ class TreeModel(Result):
     def transform(self, rows: DataFrame | RDD[Any]) -> Any:
         """Add `prediction`, `probabilities` (a map from the class as text) and `rule`."""
         added = [self.summary["options"]["output_prefix"] + name for name in _ADDED]
-        # Trends are SQL, and dicts may differ in their keys, so those need a DataFrame.
-        if isinstance(rows, RDD) and not self._used_trends and (head := rows.take(1)) and isinstance(head[0], tuple):
-            return scored_records(rows, head[0], added, self._outcomes)
+        if isinstance(rows, RDD) and (first := self._first_tuple(rows)):
+            return scored_records(rows, first, added, self._outcomes)
         frame = as_frame(rows)
         refuse_taken_names(frame, added)
         # The JVM looks the results up, which costs less than sending each row's rule across.
         leaves = self.rules.select(F.col("node").alias(_LEAF), *_ADDED).toDF(
             _LEAF, *(f"sparkmine_{name}" for name in _ADDED)
         )
-        joined = self.with_leaves(frame, _LEAF).join(F.broadcast(leaves), _LEAF, "left").drop(_LEAF)
+        prepared, inputs = self._prepared(frame)
+        found = self.with_leaves(prepared, inputs, _LEAF).join(F.broadcast(leaves), _LEAF, "left")
+        joined = found.drop(_LEAF, *prepared.columns[len(frame.columns) :])
         result = holding(joined.toDF(*frame.columns, *added), frame)
         return result if isinstance(rows, DataFrame) else result.rdd
 
-    def with_leaves(self, frame: DataFrame, name: str) -> DataFrame:
-        """Add the number of each row's leaf."""
+    def with_leaves(self, frame: DataFrame, inputs: Sequence[Column | str], name: str) -> DataFrame:
+        """Add the number of each row's leaf. The inputs give the tree's features, in their order."""
         shared, categorical = self._shared, [feature.categorical for feature in self.tree.features]
 
         def find(batch: pa.RecordBatch) -> list[Any]:
             return [shared.value.leaf_of(feature_values(batch, categorical), batch.num_rows)]
 
-        prepared, inputs = self._prepared(frame)
-        found = append_columns(prepared, inputs or [F.lit(0)], find, T.StructType().add(name, T.IntegerType()))
-        return found.drop(*map(column, prepared.columns[len(frame.columns) :])) if prepared is not frame else found
+        return append_columns(frame, inputs or [F.lit(0)], find, T.StructType().add(name, T.IntegerType()))
 
     def evaluate(self, rows: DataFrame | RDD[Any], *, beta: float = 1.0) -> Evaluation:
         """Judge the tree on rows that have the label. Rows count by the `weight` column, if they have it."""
-        frame, weight = as_frame(rows), self.summary["options"]["weight"]
-        scored = self._score(frame, weight if weight and folded(weight) in map(folded, frame.columns) else None)
+        label, weight = self.tree.classes.label, self.summary["options"]["weight"]
+        if isinstance(rows, RDD) and not weight and self._first_tuple(rows):
+            batches = labelled_batches(rows, self._shared)
+        else:
+            frame = as_frame(rows)
+            weight = weight if weight and folded(weight) in map(folded, frame.columns) else None
+            targets = target_columns(frame, label_in(frame.schema, label), weight)
+            selected = select_numbered(*self._prepared(frame), *targets)
+            batches = Blocks.of_frame(selected.withColumn(LABEL, F.col(LABEL).cast(label.dataType)))
+        scored = tally(batches, self.tree, self._shared)
         if not scored.weights.any():
             raise InputError("No row has a label to evaluate against.")
         if not scored.weights[:, : len(self.tree.classes.names)].any():
@@ -133,34 +137,10 @@ class TreeModel(Result):
             )
         return evaluation(scored, "given rows", self.positive, beta)
 
-    def _score(self, frame: DataFrame, weight: str | None) -> Scored:
-        """Count each class in each node, in one pass. Classes that the tree never saw come last."""
-        classes, shared = self.tree.classes, self._shared
-        found = frame.schema[find_column(frame, classes.label.name, "label")].dataType
-        if kind_of(found) != kind_of(classes.label.dataType):
-            raise InputError(
-                f"The `label` was {classes.label.dataType.simpleString()} in training, "
-                f"but here it is {found.simpleString()}."
-            )
-        prepared, inputs = self._prepared(frame)
-        selected = select_numbered(prepared, inputs, *target_columns(prepared, classes.label.name, weight))
-        selected = selected.withColumn("label", F.col("label").cast(classes.label.dataType))
-        categorical = [feature.categorical for feature in self.tree.features]
-
-        def count(blocks: Iterator[Raw]) -> Iterator[tuple[int, pa.Table]]:
-            held: list[pa.Table] = []
-            for block in blocks:
-                leaf = shared.value.leaf_of(block.columns, len(block.weights))
-                table = pa.table(
-                    {"leaf": leaf, "label": block.labels.values["value"].take(block.labels.codes), COUNT: block.weights}
-                )
-                held = [summed([*(held or [table.slice(0, 0)]), table])]
-            return ((0, table) for table in held)
-
-        blocks = Blocks.of_frame(selected).stream(lambda batches: count(raw_blocks(batches, categorical)))
-        with plain_errors():
-            table = merge_by_key(blocks, lambda *both: summed(both), 1, 32 * self.tree.nodes.counts.size).get(0)
-        return self._scored(table)
+    def _first_tuple(self, rows: RDD[Any]) -> tuple[Any, ...] | None:
+        """Give None where the records need a DataFrame: trends are SQL, and dicts may differ in their keys."""
+        head = [] if self._used_trends else rows.take(1)
+        return head[0] if head and isinstance(head[0], tuple) else None
 
     def __repr__(self) -> str:
         counts = self.summary["counts"]
@@ -176,12 +156,11 @@ class TreeModel(Result):
         return Shared(self.spark, replace(self.tree), "tree's nodes")
 
     @cached_property
-    def _outcomes(self) -> Shared[tuple[Tree, Outcomes]]:
+    def _outcomes(self) -> Shared[Outcomes]:
         table = rule_table(self.tree).table
         predictions, probabilities, rules = (table[name].to_pylist() for name in _ADDED)
-        values = zip(predictions, map(dict, probabilities), rules, strict=True)
-        outcomes = dict(zip(table["node"].to_pylist(), values, strict=True))
-        return Shared(self.spark, (replace(self.tree), outcomes), "tree's nodes")
+        outcomes = Outcomes(replace(self.tree), predictions, list(map(dict, probabilities)), rules)
+        return Shared(self.spark, outcomes, "tree's nodes")
 
     @property
     def _used_trends(self) -> dict[str, list[str]]:
@@ -196,18 +175,3 @@ class TreeModel(Result):
         if trends := self._used_trends:
             frame = add_trends(frame, trends, self.summary["options"]["trend_weights"])
         return frame, feature_columns(frame, self.tree.features)
-
-    def _scored(self, table: pa.Table | None) -> Scored:
-        classes, probabilities = self.tree.classes, self.tree.probabilities
-        if table is None:
-            return Scored(classes.names, probabilities, np.zeros(probabilities.shape))
-        labels = table["label"].combine_chunks().cast(classes.values.type)
-        new = labels.filter(places_in(labels, classes.values) < 0).unique().sort()
-        if len(new) > MOST_CLASSES:
-            raise InputError(f"The `label` has {len(new):,} values here that training did not have.")
-        names = classes.names + (Classes.of_values(self.spark, classes.label, new).names if len(new) else [])
-        weights = np.zeros((len(probabilities), len(names)))
-        weights[table["leaf"].to_numpy(), places_in(labels, pa.concat_arrays([classes.values, new]))] = table[
-            COUNT
-        ].to_numpy()
-        return Scored(names, np.pad(probabilities, ((0, 0), (0, len(new)))), weights)

@@ -125,3 +125,11 @@ def test_an_assemblers_columns_give_what_its_vectors_give(spark, tmp_path, estim
 def test_a_parameter_that_cannot_be_honoured_raises(spark, estimator):
     with pytest.raises(sm.OptionError, match="cannot honour"):
         estimator.fit(spark.createDataFrame([(Vectors.dense(1), 0.0)], ["features", "label"]))
+
+
+def test_a_saved_model_is_not_overwritten_unasked(spark, tmp_path):
+    model = ml.FPGrowth(minSupport=0.5).fit(spark.createDataFrame([(["tea"],)], "items array<string>"))
+    model.save(str(tmp_path / "model"))
+    with pytest.raises(sm.InputError, match="already holds a model"):
+        model.save(str(tmp_path / "model"))
+    assert type(model).load(str(tmp_path / "model")).getMinSupport() == 0.5

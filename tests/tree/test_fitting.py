@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import random
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -174,6 +175,19 @@ def test_an_rdd_is_scored_as_its_dataframe_is(spark):
     assert model.transform(frame.rdd.map(Row.asDict)).collect() == model.transform(frame).collect()
     with pytest.raises(sm.InputError, match="needs the column 'kind'"):
         model.transform(frame.drop("kind").rdd)
+    assert model.transform(frame.rdd).map(lambda row: row.probabilities.pop("true")).count() == 300
+
+
+def test_an_rdd_is_judged_as_its_dataframe_is(spark):
+    model = sm.DecisionTree(label="y").fit(spark.range(300).selectExpr("id % 10 as x", "int(id % 10 > 4) as y"))
+    # The first task sees no label at all, and the class 2 is new.
+    rows = [Row(Y=None, x=None)] * 10 + [Row(Y=n % 3, x=n % 10) for n in range(30)]
+    rdd = spark.sparkContext.parallelize(rows, 4)
+    judged = model.evaluate(rdd)
+    assert judged.accuracy == pytest.approx(sum(n % 3 == (n % 10 > 4) for n in range(30)) / 30)
+    assert repr(asdict(judged)) == repr(asdict(model.evaluate(spark.createDataFrame(rows, "Y int, x long"))))
+    with pytest.raises(sm.InputError, match="was int in training, but here it is string"):
+        model.evaluate(rdd.map(lambda row: Row(y="no", x=row.x)))
 
 
 def test_resampling_is_corrected_back_to_the_true_share(spark):
