@@ -11,7 +11,7 @@ from typing import Any
 from pyspark import RDD
 from pyspark.ml import evaluation
 from pyspark.ml.feature import VectorAssembler
-from pyspark.ml.fpm import FPGrowthModel
+from pyspark.ml.fpm import FPGrowth
 from pyspark.sql import DataFrame
 
 import sparkmine as sm
@@ -82,13 +82,18 @@ def once(fit: Fit) -> Fit:
 def on_few_baskets(miner: Any) -> Fit:
     """Fit on the small input: MLlib would not finish the large one. Left to itself, it mines again on every use."""
 
-    def fitted(baskets: Any) -> Any:
+    @cache
+    def mined_once() -> Any:
         model = miner.fit(BASKETS.make(BASKETS.small))
-        if isinstance(model, FPGrowthModel):
-            model.freqItemsets.persist().count()
+        model.freqItemsets.persist().count()
         return model
 
-    return fitted
+    # Ours is fitted anew, so that both sides derive their rules in the timed run.
+    return lambda _: mined_once() if isinstance(miner, FPGrowth) else miner.fit(BASKETS.make(BASKETS.small))
+
+
+def warm_up_mllib() -> None:
+    mining(FPGrowth(minSupport=0.02), "freqItemsets")(BASKETS.make(2000))
 
 
 def mining(miner: Any, table: str = "itemsets") -> Callable[[Any], None]:
@@ -139,10 +144,10 @@ def job(command: str, source: Callable[[str], str] = str) -> Call:
     return call
 
 
-def predict_job(miner: Any) -> Call:
+def predict_job(fit: Fit) -> Call:
     def call(path: str) -> Work:
         model = Path(tempfile.mkdtemp(dir=spark().conf.get("spark.local.dir")), "model")
-        miner.fit(read(path)).save(model)
+        fit(read(path)).save(model)
         return lambda output: _run(["predict", "--model", str(model), "--input", path, "--output", str(output)])
 
     return call

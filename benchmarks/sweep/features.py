@@ -68,7 +68,7 @@ def _basket_features() -> list[Feature]:
         FRAME: using(fit, transforming),
         RDD: using(fit, transforming, rdd_of),
         **_drop_in(fits, lambda each: using(each, transforming)),
-        JOB: calls.predict_job(miner),
+        JOB: calls.predict_job(fit),
     }
     return [
         growth,
@@ -107,7 +107,7 @@ def _tree_features() -> list[Feature]:
     tree = Feature("Tree", TABLE, own | _drop_in(estimators, lambda estimator: doing(estimator.fit, assembled)))
     return [
         tree,
-        Feature("Tree scoring", TABLE, used(transforming, transforming) | {JOB: calls.predict_job(miner)}),
+        Feature("Tree scoring", TABLE, used(transforming, transforming) | {JOB: calls.predict_job(fit)}),
         Feature("Tree evaluation", TABLE, used(lambda model, rows, _: model.evaluate(rows), calls.mllib_accuracy)),
         *_keeping("tree", TABLE, fit, fits),
         _shape(tree, "500 columns", inputs.WIDE_TABLE),
@@ -128,7 +128,7 @@ def _kmeans_features() -> list[Feature]:
         FRAME: using(fit, transforming),
         RDD: using(fit, transforming, rdd_of),
         **_drop_in(fits, lambda each: using(each, transforming, assembled)),
-        JOB: calls.predict_job(miner),
+        JOB: calls.predict_job(fit),
     }
     choosing = {
         JOB: job(f"kmeans --k {KS[0]}..{KS[-1]}"),

@@ -5,6 +5,7 @@ import shutil
 import statistics
 from dataclasses import dataclass, field
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 
 from benchmarks.bench import Bench
@@ -15,8 +16,9 @@ from benchmarks.sweep.inputs import Input
 
 HEADER = "| Work | Through | Small | Scans | MLlib | Large | Scans | MLlib | To the DataFrame call |\n"
 HEADER += "|---" * 9 + "|"
-_PEER_SECONDS, _PEER_FACTOR = (20.0, 45.0), 11
+_PEER_SECONDS, _PEER_REPEATS_BELOW = 60.0, 10.0
 _SCANS = {FRAME: calls.doing(calls.consume), RDD: calls.doing(calls.consume, calls.rdd_of)}
+_SECONDS = attrgetter("seconds")
 
 _ready: list[Work] = []
 
@@ -64,13 +66,10 @@ class Sweep:
         sizes = source.small, source.large
         paths = [self.bench.table(f"sweep-{source.name}-{rows}", partial(source.make, rows)) for rows in sizes]
         own = [through for through in (FRAME, RDD, ML, JOB) if through in interfaces]
-        timings = [{through: self._ours(name, through, path, path == paths[0]) for through in own} for path in paths]
+        timings = [{through: self._ours(name, through, path) for through in own} for path in paths]
         peers: list[Timing | None] = [None, None]
         if MLLIB in interfaces and self.bench.with_peers:
-            peers = [
-                self._mllib(name, interfaces[MLLIB], path, path == paths[0], times[FRAME].seconds)
-                for path, times in zip(paths, timings, strict=True)
-            ]
+            peers = [self._mllib(name, interfaces[MLLIB], path) for path in paths]
         for through in own:
             cells, ratios = [], []
             for path, times, peer in zip(paths, timings, peers, strict=True):
@@ -87,28 +86,29 @@ class Sweep:
             self.speedups += [peer.seconds / timing.seconds] if peer else []
             print(f"| {name} | {through} | {' | '.join(cells)} | {', '.join(ratios)} |", flush=True)
 
-    def _ours(self, name: str, through: str, path: str, warm_up: bool) -> Timing:
+    def _ours(self, name: str, through: str, path: str) -> Timing:
+        def best(name: str | None, through: str) -> Timing:
+            return min((self._time(self.bench.ours, name, through, path) for _ in range(2)), key=_SECONDS)
+
         scan = RDD if through == RDD else FRAME
         if (scan, path) not in self._scans:
-            self._scans[scan, path] = self._time(self.bench.ours, None, scan, path, scan == FRAME).seconds
-        return self._time(self.bench.ours, name, through, path, warm_up)
+            self._scans[scan, path] = best(None, scan).seconds
+        return best(name, through)
 
-    def _mllib(self, name: str, call: int, path: str, warm_up: bool, ours: float) -> Timing:
-        limit = min(max(_PEER_FACTOR * ours, _PEER_SECONDS[0]), _PEER_SECONDS[1])
+    def _mllib(self, name: str, call: int, path: str) -> Timing:
         if (call, path) not in self._peers:
-            timing = self._time(self.bench.theirs, name, MLLIB, path, warm_up, None if self.bench.finish else limit)
-            self._peers[call, path] = timing
+            runner, limit = self.bench.theirs, None if self.bench.finish else _PEER_SECONDS
+            if not runner.running:
+                runner.call(calls.warm_up_mllib)
+            timings = [self._time(runner, name, MLLIB, path, limit)]
+            if timings[0].seconds < _PEER_REPEATS_BELOW:
+                timings.append(self._time(runner, name, MLLIB, path, limit))
+            self._peers[call, path] = min(timings, key=_SECONDS)
         return self._peers[call, path]
 
-    def _time(
-        self, runner: Runner, name: str | None, through: str, path: str, warm_up: bool, limit: float | None = None
-    ) -> Timing:
-        """The run on the small input warms up the one on the large."""
-        for _ in range(1 + warm_up):
-            runner.call(partial(_set_up, name, through, path))
-            output = self.bench.output()
-            timing = runner.time(partial(_work, output), limit)
-            shutil.rmtree(output, ignore_errors=True)
-            if not timing.finished:
-                break
+    def _time(self, runner: Runner, name: str | None, through: str, path: str, limit: float | None = None) -> Timing:
+        runner.call(partial(_set_up, name, through, path))
+        output = self.bench.output()
+        timing = runner.time(partial(_work, output), limit)
+        shutil.rmtree(output, ignore_errors=True)
         return timing
