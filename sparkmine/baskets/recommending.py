@@ -93,11 +93,9 @@ class Recommender:
         except pa.ArrowInvalid:
             raise InputError("The model's items are integers, but these baskets hold other text.") from None
         segment = self.segments.find(batch)
-        root = np.where(segment < 0, self.n_segments, segment)
-        best = best_offers(self.offers, recode(coded.rows(), places), root, len(self.values), top)
         null = batch[BASKETS].is_null()
-        real = (best >= 0) & ~np.asarray(null, np.bool_)[:, None]
-        offer = best[real]
+        root = np.where(np.asarray(null, np.bool_), -1, np.where(segment < 0, self.n_segments, segment))
+        starts, offer = best_offers(self.offers, recode(coded.rows(), places), root, len(self.values), top)
         offsets, because = paths_to(self.offers.trie, self.offers.node[offer])
         fields = {
             "item": self.values.take(self.offers.item[offer]),
@@ -105,7 +103,7 @@ class Recommender:
             "because": pa.ListArray.from_arrays(offsets, self.values.take(because)),
         }
         entries = pa.StructArray.from_arrays(list(fields.values()), list(fields))
-        return pa.ListArray.from_arrays(offsets_of(real.sum(axis=1)), entries, mask=null)
+        return pa.ListArray.from_arrays(starts, entries, mask=null)
 
 
 def recommend_frame(

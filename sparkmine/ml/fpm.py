@@ -17,7 +17,8 @@ class FPGrowth(Adapter, _FPGrowthParams):
     def _fit(self, dataset: DataFrame) -> "FPGrowthModel":
         threshold: Any = {"min_support": self.getMinSupport()} if self.getMinSupport() else {"min_count": 1}
         miner = miners.FPGrowth(min_confidence=self.getMinConfidence(), **threshold)
-        return self._wrapped(FPGrowthModel(), miner.fit(dataset.select(_items(self, dataset).alias("items"))))
+        items = column(find_column(dataset, self.getItemsCol(), "itemsCol"))
+        return self._wrapped(FPGrowthModel(), miner.fit(dataset.select(items.alias("items"))))
 
 
 class FPGrowthModel(AdaptedModel, _FPGrowthParams):
@@ -30,17 +31,13 @@ class FPGrowthModel(AdaptedModel, _FPGrowthParams):
         return self._at_confidence().rules.select("antecedent", "consequent", "confidence", "lift", "support")
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        name, own = self.getPredictionCol(), [f"c{n}" for n in range(len(dataset.columns))]
+        name, items = self.getPredictionCol(), find_column(dataset, self.getItemsCol(), "itemsCol")
+        own = ["items" if each == items else f"c{n}" for n, each in enumerate(dataset.columns)]
         refuse_taken_names(dataset, [name], "Set another predictionCol.")
-        baskets = dataset.select("*", _items(self, dataset)).toDF(*own, "items")
-        found = self._at_confidence().recommend(baskets, _EVERY_ITEM, "found", popular=False)
+        found = self._at_confidence().recommend(dataset.toDF(*own), _EVERY_ITEM, "found", popular=False)
         return found.select(*own, F.coalesce("found.item", F.array())).toDF(*dataset.columns, name)
 
     def _at_confidence(self) -> Any:
         if self.fitted.rule_options.min_confidence != self.getMinConfidence():
             self.fitted = self.fitted.with_rules(min_confidence=self.getMinConfidence())
         return self.fitted
-
-
-def _items(params: _FPGrowthParams, dataset: DataFrame) -> Any:
-    return column(find_column(dataset, params.getItemsCol(), "itemsCol"))

@@ -21,40 +21,44 @@ class Offers(NamedTuple):
 
 
 @kernel
-def best_offers(offers: Offers, baskets: Rows, root: Int64Array, n_items: int, top: int) -> Int32Array:
-    """Give each basket's `top` best offers, one an item and none that it holds, padded with -1."""
+def best_offers(
+    offers: Offers, baskets: Rows, root: Int64Array, n_items: int, top: int
+) -> tuple[Int32Array, Int32Array]:
+    """Give up to `top` best offers a basket, one an item and none that it holds, as offsets and offers.
+
+    A basket whose root is -1 gets none.
+    """
     starts, of_node, offered = offers.starts, offers.of_node, offers.item
-    best = np.empty((len(root), top), np.int32)
+    offsets, chosen = np.zeros(len(root) + 1, np.int32), np.empty(len(root) * top, np.int32)
     queue = np.empty((len(offers.trie.item), 2), np.int32)
     last_basket = np.zeros(n_items, np.int32)
     for row in range(len(root)):
         for place in range(baskets.offsets[row], baskets.offsets[row + 1]):
             last_basket[baskets.items[place]] = row + 1
         queue[0, 0], queue[0, 1] = root[row], baskets.offsets[row]
-        at, end, held = np.int64(0), np.int64(1), 0
+        at, end, held, best = np.int64(0), np.int64(root[row] >= 0), 0, chosen[offsets[row] :]
         while at < end:
             for each in range(starts[queue[at, 0]], starts[queue[at, 0] + 1]):
                 offer = of_node[each]
-                if held == top and offer > best[row, top - 1]:
+                if held == top and offer > best[top - 1]:
                     break
                 if last_basket[offered[offer]] == row + 1:
                     continue
                 # It takes the place of an offer of the same item, a free place, or else the last one.
                 place = 0
-                while place < min(held, top - 1) and offered[best[row, place]] != offered[offer]:
+                while place < min(held, top - 1) and offered[best[place]] != offered[offer]:
                     place += 1
-                if place < held and best[row, place] < offer:
+                if place < held and best[place] < offer:
                     continue
                 held = max(held, place + 1)
-                while place > 0 and best[row, place - 1] > offer:
-                    best[row, place] = best[row, place - 1]
+                while place > 0 and best[place - 1] > offer:
+                    best[place] = best[place - 1]
                     place -= 1
-                best[row, place] = offer
+                best[place] = offer
             end = queue_children(offers.trie, baskets.items, np.int64(baskets.offsets[row + 1]), queue, at, end)
             at += 1
-        for place in range(held, top):
-            best[row, place] = -1
-    return best
+        offsets[row + 1] = offsets[row] + held
+    return offsets, chosen[: offsets[-1]]
 
 
 @kernel
