@@ -66,7 +66,7 @@ def fifty_million(bench: Bench) -> None:
 
 def _sse(ours: Result, peer: Result | None) -> str:
     return (
-        f"our SSE is {ours.timing.figures['metrics']['sse'] / peer.timing.figures:.5f} of its"
+        f"our SSE is {ours.timing.figures['metrics']['sse'] / peer.timing.figures:.7f} of its"
         if peer and peer.timing.finished
         else "peer stopped"
     )

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from sparkmine.cluster.quality import squared_distances
+from sparkmine.cluster.quality import pairwise_squares
 from sparkmine.cluster.search import Search, State
 from sparkmine.engine.compiling import FloatArray
 
@@ -13,7 +13,6 @@ _DEPTHS = (0.24, 0.16, 0.24, 0.12, 0.06)
 _ITERATIONS = 3
 _LEAST_GAIN = 3e-5
 _FAR_SHARE = 8
-_CHUNK = 256
 
 
 def breathe(search: Search, state: State, seed: int) -> State:
@@ -56,10 +55,8 @@ def _thinned(search: Search, state: State) -> FloatArray:
     centers, sizes = state.sums.means, state.sums.sizes + 1e-300
     losses = np.bincount(state.found.cluster, search.weights * state.found.margin, len(centers))
     partner, merging = np.zeros(len(centers), np.int64), np.zeros(len(centers))
-    for start in range(0, len(centers), _CHUNK):
-        own = slice(start, start + _CHUNK)
-        costs = squared_distances(centers[own], centers) / (1 / sizes[own, None] + 1 / sizes)
-        np.fill_diagonal(costs[:, start:], np.inf)
+    for own, squares in pairwise_squares(centers, np.inf):
+        costs = squares / (1 / sizes[own, None] + 1 / sizes)
         partner[own], merging[own] = costs.argmin(axis=1), costs.min(axis=1)
     order, dropped, taken = np.argsort(np.minimum(losses, merging), kind="stable").tolist(), list[int](), set[int]()
     for center in order:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,19 @@ class Run:
     """The SSE that the last update was sure to save."""
 
 
+class _Seen(NamedTuple):
+    """What a pass learns about one set of centers."""
+
+    table: FloatArray
+    """That of its `Sums`."""
+    far: Sample
+    """Rows drawn by squared distance, as k-means|| does."""
+    even: Sample
+
+    def merge(self, other: "_Seen") -> "_Seen":
+        return _Seen(self.table + other.table, self.far.merge(other.far), self.even.merge(other.even))
+
+
 @dataclass(frozen=True)
 class Lloyd:
     blocks: Blocks[Points]
@@ -57,12 +70,13 @@ class Lloyd:
         searched, refills = not self.options.initial_centers and not self.sample.is_whole, 0
         while active := [number for number, run in enumerate(runs) if run.sums is None]:
             wider = self._wider_rows(runs[0].centers) if searched and len(runs) == 1 else 0
-            results, sample = self._pass([runs[number].centers for number in active], far=searched, wider=wider)
-            for number, (sums, far) in zip(active, results, strict=True):
+            results = self._pass([runs[number].centers for number in active], far=searched, wider=wider)
+            for number, seen in zip(active, results, strict=True):
+                sums, sample = Sums(runs[number].centers, seen.table), seen.even if wider else self.sample
                 if not sums.sizes.all():
                     refills += 1
                     runs[number] = self._refilled(runs[number], sums, refills > _MOST_REFILLS * len(runs))
-                elif far is not None and (centers := self._improved(sums, far, sample)) is not None:
+                elif searched and (centers := self._improved(sums, _finite(seen.far), sample)) is not None:
                     runs[number] = replace(runs[number], centers=centers)
                 else:
                     runs[number] = self._stepped(runs[number], sums)
@@ -95,9 +109,9 @@ class Lloyd:
 
     def _refilled(self, run: Run, sums: Sums, hopeless: bool) -> Run:
         """Move each center that has no rows to a row that is far from all centers."""
-        [(_, far)], _ = self._pass([sums.centers], far=True)
+        far = _finite(self._pass([sums.centers], far=True)[0].far)
         empty = np.flatnonzero(sums.sizes == 0)
-        if far is None or hopeless or not len(far.rows):
+        if hopeless or not len(far.rows):
             raise InputError(f"The points are too close together to make {len(sums.sizes):,} clusters. Lower `k`.")
         centers, points = sums.centers.copy(), self.space.place(far.rows)[: len(empty)]
         centers[empty[: len(points)]] = points
@@ -119,23 +133,18 @@ class Lloyd:
             after = breathe(search, after, seed)
         return None if after is before else after.sums.centers
 
-    def _pass(
-        self, all_centers: Sequence[FloatArray], *, far: bool, wider: int = 0
-    ) -> tuple[list[tuple[Sums, Sample | None]], Sample]:
-        """Sum up each set's clusters. With `far`, also draw rows by squared distance, as k-means|| does.
-
-        Also give the even sample, widened to about `wider` rows.
-        """
+    def _pass(self, all_centers: Sequence[FloatArray], *, far: bool, wider: int = 0) -> list[_Seen]:
+        """Sum up each set's clusters. With `far`, also draw rows; and then with `wider`, about so many evenly."""
         shared, seed = Shared(self.blocks.spark, (self.space, all_centers), "centers"), self.options.seed
         width = all_centers[0].shape[1]
         no_rows = Sample.empty(_FAR_ROWS, width, np.float64, np.float64)
         chance = uniform(self.sample.keys[-1:])[0] * wider / self.sample.size
 
-        def sum_up(blocks: Iterator[Points]) -> Iterator[tuple[int, Any]]:
+        def sum_up(blocks: Iterator[Points]) -> Iterator[tuple[int, _Seen]]:
             space, all_centers = shared.value
             tables = [np.zeros((len(centers), 3 + centers.shape[1])) for centers in all_centers]
             samplers = [Sampler(no_rows) for _ in all_centers]
-            even = Sampler(Sample.empty(2 * wider, width, np.float64))
+            even = Sampler(Sample.empty(2 * wider + 1, width, np.float64))
             for block in (block for block in blocks if len(block.rows)):
                 points, draws = space.place(block.rows), None
                 if far:
@@ -149,19 +158,13 @@ class Lloyd:
                     if draws is not None:
                         with np.errstate(divide="ignore", over="ignore"):
                             sampler.offer(block.rows, block.weights, draws / found.square)
-            yield from enumerate(zip(tables, (sampler.finish() for sampler in samplers), strict=True))
-            if wider:
-                yield len(tables), (0, even.finish())
-
-        def merge(left: Any, right: Any) -> Any:
-            return left[0] + right[0], left[1].merge(right[1])
+            return enumerate(
+                _Seen(table, sampler.finish(), even.finish()) for table, sampler in zip(tables, samplers, strict=True)
+            )
 
         size = sum(8 * (len(centers) + far * _FAR_ROWS) * (centers.shape[1] + 3) for centers in all_centers)
-        merged = merge_by_key(self.blocks.stream(sum_up), merge, len(all_centers), size)
-        return [
-            (Sums(centers, merged[n][0]), _finite(merged[n][1]) if far else None)
-            for n, centers in enumerate(all_centers)
-        ], merged[len(all_centers)][1] if wider else self.sample
+        merged = merge_by_key(self.blocks.stream(sum_up), _Seen.merge, len(all_centers), size)
+        return [merged[number] for number in range(len(all_centers))]
 
 
 def _finite(far: Sample) -> Sample:

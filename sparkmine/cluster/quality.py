@@ -1,6 +1,6 @@
 """Indices of how well points fall into clusters. Under cosine they are those of the points on the unit sphere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,13 +14,22 @@ _PROBES = 300
 _CHUNK = 256
 
 
-def squared_distances(left: FloatArray, right: FloatArray) -> FloatArray:
+def _squared_distances(left: FloatArray, right: FloatArray) -> FloatArray:
     origin = right.mean(axis=0)
     left, right = left - origin, right - origin
     squares = (-2 * left) @ right.T
     squares += (left**2).sum(axis=1)[:, None]
     squares += (right**2).sum(axis=1)
     return squares.clip(min=0, out=squares)
+
+
+def pairwise_squares(points: FloatArray, to_itself: float) -> Iterator[tuple[slice, FloatArray]]:
+    """Give the squared distances between all points, some rows at a time."""
+    for start in range(0, len(points), _CHUNK):
+        own = slice(start, start + _CHUNK)
+        squares = _squared_distances(points[own], points)
+        np.fill_diagonal(squares[:, start:], to_itself)
+        yield own, squares
 
 
 def calinski_harabasz(sums: Sums) -> float | None:
@@ -32,10 +41,8 @@ def calinski_harabasz(sums: Sums) -> float | None:
 
 def davies_bouldin(sums: Sums) -> float | None:
     spread, worst = sums.distances / sums.sizes, []
-    for start in range(0, len(spread), _CHUNK):
-        apart = np.sqrt(squared_distances(sums.centers[start : start + _CHUNK], sums.centers))
-        np.fill_diagonal(apart[:, start:], np.inf)
-        worst.append(((spread[start : start + _CHUNK, None] + spread) / np.where(apart > 0, apart, np.inf)).max(axis=1))
+    for own, squares in pairwise_squares(sums.centers, np.inf):
+        worst.append(((spread[own, None] + spread) / np.where(squares > 0, np.sqrt(squares), np.inf)).max(axis=1))
     return float(np.concatenate(worst).mean()) if len(spread) > 1 else None
 
 
@@ -49,11 +56,8 @@ def silhouettes(
     clusters = [np.unique(assign(points, centers).cluster, return_inverse=True)[1] for centers in all_centers]
     members = [(cluster[:, None] == np.arange(cluster.max() + 1)) * weights[:, None] for cluster in clusters]
     totals = np.zeros(len(clusters))
-    for start in range(0, len(points), _CHUNK):
-        own = slice(start, start + _CHUNK)
-        distances = squared_distances(points[own], points)
-        np.fill_diagonal(distances[:, start:], 0)
-        distances = distances / 2 if cosine else np.sqrt(distances)
+    for own, squares in pairwise_squares(points, 0):
+        distances = squares / 2 if cosine else np.sqrt(squares)
         for number, (cluster, member) in enumerate(zip(clusters, members, strict=True)):
             sums, sizes, at = (distances @ member, member.sum(axis=0), (np.arange(len(distances)), cluster[own]))
             others = sizes[cluster[own]] - 1

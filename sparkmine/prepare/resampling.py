@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkmine.columns import column, find_column
-from sparkmine.engine.folds import DRAW, TURN, in_share, with_turns
+from sparkmine.engine.folds import DRAW, TURN, at_even_steps, with_turns
 from sparkmine.errors import InputError, OptionError, did_you_mean
 
 MOST_CLASSES = 1000
@@ -33,7 +33,7 @@ def resample(frame: DataFrame, label: str, share: float, *, positive: Any = None
         raise InputError(f"`resample` needs from 2 to {MOST_CLASSES:,} classes in {label!r}.")
     kept = kept_shares(counts, share, positive)
     thinned = [name for name in kept if kept[name] < 1]
-    picked = in_share(F.when(text.isin(thinned), min(kept.values())).otherwise(1.0))
+    picked = at_even_steps(F.col(TURN), F.when(text.isin(thinned), min(kept.values())).otherwise(1.0))
     return Resampled(with_turns(frame, seed, label).where(picked).drop(TURN, DRAW), kept)
 
 

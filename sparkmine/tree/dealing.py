@@ -6,12 +6,12 @@ import numpy as np
 
 from sparkmine.engine.blocks import Blocks, Stored
 from sparkmine.engine.compiling import BoolArray, FloatArray, Int64Array, WordArray
+from sparkmine.engine.folds import CYCLE, at_even_steps
 from sparkmine.engine.kernels.arrays import positions_by_group
 from sparkmine.engine.sampling import Sample, Sampler, hash_rows
 from sparkmine.tree.binning import Binned
 
 _HAND_BYTES, _HAND_ROWS = 8 << 20, (2000, 400_000)
-_CYCLE = 720_720
 
 
 def dealt(blocks: Blocks[Binned], n_rows: int, row_bytes: int, seed: int, *, weighted: bool) -> Stored[Binned]:
@@ -56,14 +56,12 @@ def turns(block: Binned) -> Int64Array:
     """Count up through each class. Blocks start at different turns, so that their remainders spread over the folds."""
     label = block.rows[:, -1]
     first = np.flatnonzero(np.diff(label.astype(np.int64), prepend=-1))
-    starts = (hash_rows(block.rows[first], len(label)) % np.uint64(_CYCLE)).astype(np.int64)
+    starts = (hash_rows(block.rows[first], len(label)) % np.uint64(CYCLE)).astype(np.int64)
     return np.arange(len(label)) + np.repeat(starts - first, np.diff(first, append=len(label)))
 
 
 def in_share(block: Binned, share: float | FloatArray) -> BoolArray:
-    """Pick rows at even steps, so that each class of a block meets the share to within a row."""
-    turn = turns(block)
-    return np.floor((turn + 1) * share) > np.floor(turn * share)
+    return at_even_steps(turns(block), share)
 
 
 def draws(block: Binned, seed: int) -> WordArray:

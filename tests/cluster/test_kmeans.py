@@ -1,5 +1,3 @@
-from unittest import mock
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -8,7 +6,7 @@ from pyspark.sql import functions as F
 from sklearn import cluster, datasets, metrics, preprocessing
 
 import sparkmine as sm
-from sparkmine.cluster import survey
+from sparkmine.cluster import passes, survey
 from tests.naive import kmeans as naive
 
 BLOBS = datasets.make_blobs(900, 3, centers=4, cluster_std=1.3, random_state=1)[0] * [1, 10, 100]
@@ -207,11 +205,12 @@ def test_the_best_known_clustering_is_found_on_every_seed(spark, public_data, na
     assert max(ratios) <= 1.005
 
 
-def test_a_fit_that_closes_in_quickly_ends_at_the_optimum(spark):
+def test_a_fit_that_closes_in_quickly_ends_at_the_optimum(spark, monkeypatch):
     rng = np.random.default_rng(0)
     planted = rng.normal(size=(8, 4))
     points = planted[rng.integers(8, size=60_000)] + 0.3 * rng.normal(size=(60_000, 4))
     frame = spark.createDataFrame(pa.table({f"x{n}": values for n, values in enumerate(points.T)}))
-    with mock.patch("sparkmine.cluster.survey.SAMPLE_WORK", 1), mock.patch("sparkmine.cluster.passes._WIDER_WORK", 1):
-        model = sm.KMeans(k=8, tolerance=1e-3).fit(frame)
+    monkeypatch.setattr(survey, "SAMPLE_WORK", 1)
+    monkeypatch.setattr(passes, "_WIDER_WORK", 1)
+    model = sm.KMeans(k=8, tolerance=1e-3).fit(frame)
     assert model.sse == pytest.approx(naive.lloyd(points, planted, 15)[2], rel=1e-5)
