@@ -66,10 +66,17 @@ class Runner:
 
     def time(self, work: Callable[[], Any], limit: float | None = None) -> Timing:
         self._send(work)
-        if self._pipe.poll(limit):
-            return self._pipe.recv()
+        started = time.perf_counter()
+        try:
+            if self._pipe.poll(limit):
+                return self._pipe.recv()
+        except EOFError:
+            # A peer may run out of memory before its time is up. Its own process has printed why.
+            if limit is None:
+                raise
+        seconds = time.perf_counter() - started
         self.stop()
-        return Timing(limit or 0.0, finished=False)
+        return Timing(seconds, finished=False)
 
     def stop(self) -> None:
         if self._process is not None:

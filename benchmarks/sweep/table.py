@@ -101,7 +101,7 @@ class Sweep:
             if not runner.running:
                 runner.call(calls.warm_up_mllib)
             timings = [self._time(runner, name, MLLIB, path, limit)]
-            if timings[0].seconds < _PEER_REPEATS_BELOW:
+            if timings[0].finished and timings[0].seconds < _PEER_REPEATS_BELOW:
                 timings.append(self._time(runner, name, MLLIB, path, limit))
             self._peers[call, path] = min(timings, key=_SECONDS)
         return self._peers[call, path]
