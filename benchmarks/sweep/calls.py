@@ -93,7 +93,8 @@ def on_few_baskets(miner: Any) -> Fit:
 
 
 def warm_up_mllib() -> None:
-    mining(FPGrowth(minSupport=0.02), "freqItemsets")(BASKETS.make(2000))
+    baskets = BASKETS.make(2000)
+    consume(FPGrowth(minSupport=0.02).fit(baskets).freqItemsets)
 
 
 def mining(miner: Any, table: str = "itemsets") -> Callable[[Any], None]:
