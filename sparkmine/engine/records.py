@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pyspark import RDD
 
 _BLOCK_BYTES = 2 << 20
+_PEEKED_ROWS = 50_000
 
 
 def frame_of_records(rdd: RDD[Any]) -> DataFrame:
@@ -42,6 +43,16 @@ def frame_of_records(rdd: RDD[Any]) -> DataFrame:
         return [values.combine_chunks() for values in table.columns]
 
     return stored.map(columns).to_transparent_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
+
+
+def first_record(rdd: RDD[Any]) -> Any:
+    """Give None if there is none. Spark ends a worker that leaves rows unread, so a small partition is read out."""
+
+    def head(records: Iterable[Any]) -> list[Any]:
+        return list(islice(records, _PEEKED_ROWS))[:1]
+
+    found = rdd.context.runJob(rdd, head, [0]) if rdd.getNumPartitions() else []
+    return next(iter(found or rdd.take(1)), None)
 
 
 def _joined(tables: Iterator[pa.Table]) -> Iterator[pa.Table | Note]:

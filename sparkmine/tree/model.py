@@ -18,6 +18,7 @@ from sparkmine.columns import folded, refuse_taken_names, select_numbered
 from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.lease import holding
+from sparkmine.engine.records import first_record
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError
 from sparkmine.prepare.trends import add_trends, trend_sql
@@ -139,8 +140,8 @@ class TreeModel(Result):
 
     def _first_tuple(self, rows: RDD[Any]) -> tuple[Any, ...] | None:
         """Give None where the records need a DataFrame: trends are SQL, and dicts may differ in their keys."""
-        head = [] if self._used_trends else rows.take(1)
-        return head[0] if head and isinstance(head[0], tuple) else None
+        first = None if self._used_trends else first_record(rows)
+        return first if isinstance(first, tuple) else None
 
     def __repr__(self) -> str:
         counts = self.summary["counts"]
