@@ -20,7 +20,7 @@ from sparkmine.cluster.passes import Lloyd, Run
 from sparkmine.cluster.points import Points, Space, batch_of_points, point_blocks
 from sparkmine.cluster.search import WORK, best_centers
 from sparkmine.cluster.sums import Sums
-from sparkmine.cluster.survey import Survey, take_survey
+from sparkmine.cluster.survey import ROWS_A_CLUSTER, Survey, take_survey
 from sparkmine.columns import select_numbered, weight_column
 from sparkmine.engine.batches import WEIGHT
 from sparkmine.engine.blocks import Blocks, session_of
@@ -30,6 +30,8 @@ from sparkmine.engine.sampling import hash_rows
 from sparkmine.errors import InputError, OptionError
 from sparkmine.options import plain_values
 from sparkmine.storage.publishing import input_folders
+
+_FEWEST_SEARCHED = 25_000
 
 
 def fit(data: DataFrame | RDD[Any], options: KMeansOptions) -> KMeansModel:
@@ -127,8 +129,14 @@ def _starts(points: FloatArray, survey: Survey, space: Space, options: KMeansOpt
                 f"The `initial_centers` have {centers.shape[1]} values each, but the points have {points.shape[1]}."
             )
         return [Run(space.place(centers), False)]
-    weights, work = survey.sample.weights, WORK * min(1, 2 / len(ks))
-    return [Run(best_centers(points, weights, k, space.cosine, options.seed, work), False) for k in ks]
+    weights, share = survey.sample.weights, min(1, 2 / len(ks))
+
+    def start(k: int) -> Run:
+        # Any first rows of a sample are a sample too, and the first full pass looks for what they miss.
+        rows = None if survey.sample.is_whole else max(int(share * len(points)), _FEWEST_SEARCHED, ROWS_A_CLUSTER * k)
+        return Run(best_centers(points[:rows], weights[:rows], k, space.cosine, options.seed, WORK * share), False)
+
+    return list(map(start, ks))
 
 
 def _judged(all_sums: list[Sums], points: FloatArray, survey: Survey, space: Space) -> list[dict[str, Any]]:

@@ -20,7 +20,7 @@ MOST_CENTER_CELLS = 8_000_000
 SAMPLE_WORK = 150_000_000
 """About the multiplications in one Lloyd iteration on the sample."""
 _SAMPLE_ROWS = (2_000, 100_000)
-_ROWS_A_CLUSTER = 40
+ROWS_A_CLUSTER = 40
 _MOST_SAMPLE_CELLS = 24_000_000
 _LARGEST_VALUE = 1e100
 
@@ -122,7 +122,7 @@ def _sample_size(k: int, width: int, work: int) -> int:
         raise LimitError(
             f"{k:,} centers of {width:,} values pass the limit of {MOST_CENTER_CELLS:,} values. Lower `k`."
         )
-    size = max(int(np.clip(work // iteration_work(1, k, width), *_SAMPLE_ROWS)), _ROWS_A_CLUSTER * k)
+    size = max(int(np.clip(work // iteration_work(1, k, width), *_SAMPLE_ROWS)), ROWS_A_CLUSTER * k)
     return min(size, _MOST_SAMPLE_CELLS // width)
 
 
