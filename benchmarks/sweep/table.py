@@ -76,7 +76,7 @@ class Sweep:
                 timing = times[through]
                 # A job also judges, saves and reports, so it is held against MLlib's whole script elsewhere.
                 peer = None if through == JOB else peer
-                seconds = timing.seconds - (self._scans[RDD, path] if through == RDD else 0)
+                seconds = max(0, timing.seconds - (self._scans[RDD, path] if through == RDD else 0))
                 cells += [
                     f"{timing.seconds:.2f} s, {max(timing.driver_mb, timing.worker_mb):,} MB, {timing.jobs} jobs",
                     f"{timing.seconds / self._scans[RDD if through == RDD else FRAME, path]:.1f}",
@@ -87,13 +87,14 @@ class Sweep:
             print(f"| {name} | {through} | {' | '.join(cells)} | {', '.join(ratios)} |", flush=True)
 
     def _ours(self, name: str, through: str, path: str) -> Timing:
-        def best(name: str | None, through: str) -> Timing:
-            return min((self._time(self.bench.ours, name, through, path) for _ in range(2)), key=_SECONDS)
+        def best(name: str | None, through: str, runs: int) -> Timing:
+            return min((self._time(self.bench.ours, name, through, path) for _ in range(runs)), key=_SECONDS)
 
         scan = RDD if through == RDD else FRAME
         if (scan, path) not in self._scans:
-            self._scans[scan, path] = best(None, scan).seconds
-        return best(name, through)
+            # The first scans also warm the JVM up.
+            self._scans[scan, path] = best(None, scan, 5).seconds
+        return best(name, through, 2)
 
     def _mllib(self, name: str, call: int, path: str) -> Timing:
         if (call, path) not in self._peers:
