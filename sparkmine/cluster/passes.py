@@ -87,14 +87,14 @@ class Lloyd:
         centers, saving = sums.moved(self.space.cosine)
         # A move no larger than the rounding of the coordinates is no move.
         noise = float(sums.sizes @ ((_ROUNDING * centers) ** 2).sum(axis=1))
-        enough, searched = self.options.tolerance * sums.sse + noise, not self.options.initial_centers
+        enough, own_start = self.options.tolerance * sums.sse + noise, not self.options.initial_centers
         settled = saving <= enough
         # While the savings fall quickly, the optimum itself is only a pass or two away.
-        closing_in = searched and enough / _FINISH < saving < run.saving / _QUICK_FALL
+        closing_in = own_start and enough / _FINISH < saving < run.saving / _QUICK_FALL
         done = saving <= noise or (settled and run.from_all_rows and not closing_in)
         if done or run.updates >= self.options.max_iter:
             return replace(run, sums=sums, converged=settled)
-        if searched:
+        if own_start:
             centers = sums.hastened(centers, run.earlier, self.space.cosine)
         return Run(centers, True, run.updates + 1, earlier=sums.centers, saving=saving)
 

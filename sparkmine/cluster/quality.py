@@ -14,20 +14,16 @@ _PROBES = 300
 _CHUNK = 256
 
 
-def _squared_distances(left: FloatArray, right: FloatArray) -> FloatArray:
-    origin = right.mean(axis=0)
-    left, right = left - origin, right - origin
-    squares = (-2 * left) @ right.T
-    squares += (left**2).sum(axis=1)[:, None]
-    squares += (right**2).sum(axis=1)
-    return squares.clip(min=0, out=squares)
-
-
 def pairwise_squares(points: FloatArray, to_itself: float) -> Iterator[tuple[slice, FloatArray]]:
     """Give the squared distances between all points, some rows at a time."""
+    centered = points - points.mean(axis=0)
+    norms = (centered**2).sum(axis=1)
     for start in range(0, len(points), _CHUNK):
         own = slice(start, start + _CHUNK)
-        squares = _squared_distances(points[own], points)
+        squares = (-2 * centered[own]) @ centered.T
+        squares += norms[own, None]
+        squares += norms
+        squares.clip(min=0, out=squares)
         np.fill_diagonal(squares[:, start:], to_itself)
         yield own, squares
 

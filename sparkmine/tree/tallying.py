@@ -35,7 +35,7 @@ def tally(batches: Blocks[pa.RecordBatch], tree: Tree, shared: Shared[Tree]) -> 
         table = merge_by_key(batches.stream(count), lambda *both: summed(both), 1, 32 * tree.nodes.counts.size).get(0)
     if table is None:
         return Scored(classes.names, tree.probabilities, np.zeros(tree.probabilities.shape))
-    labels = table["label"].combine_chunks().cast(label_type)
+    labels = table["label"].combine_chunks()
     new = labels.filter(places_in(labels, classes.values) < 0).unique().sort()
     if len(new) > MOST_CLASSES:
         raise InputError(f"The `label` has {len(new):,} values here that training did not have.")
