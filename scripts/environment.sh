@@ -56,13 +56,13 @@ ensure_java() {
 
 find_python() {
   local python
-  for python in "${PYTHON:-python3}" python3.11 python3.12 python3.13 python3.14; do
-    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+  for python in "${PYTHON:-python3}" python3.15; do
+    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null; then
       echo "$python"
       return
     fi
   done
-  say "error: sparkmine needs Python 3.11 or later. Install it, or set PYTHON to its path."
+  say "error: sparkmine needs Python 3.15 or later. Install it, or set PYTHON to its path."
   return 2
 }
 

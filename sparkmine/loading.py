@@ -11,7 +11,7 @@ from sparkmine.storage.results import open_result
 
 _READERS = {
     "describe": "sparkmine.describe.description",
-    "baskets": "sparkmine.baskets.saving",
+    "baskets": "sparkmine.patterns.saving",
     "tree": "sparkmine.tree.saving",
     "kmeans": "sparkmine.cluster.saving",
 }

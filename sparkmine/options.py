@@ -45,7 +45,7 @@ def refuse_unknown(given: Mapping[str, Any], known: Sequence[str], place: str) -
             raise OptionError(f"{place} has no option {name!r}.{did_you_mean(name, known)}")
 
 
-def pick(options_class: type[T], values: Mapping[str, Any]) -> T:
+def pick[T](options_class: type[T], values: Mapping[str, Any]) -> T:
     """Build options from those of the values that are its fields."""
     return options_class(**{name: values[name] for name in field_types(options_class) if name in values})
 

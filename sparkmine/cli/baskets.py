@@ -1,24 +1,22 @@
 """Find the frequent itemsets and association rules of baskets."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from pyspark.sql import functions as F
 
-from sparkmine.baskets.miners import MINERS, Apriori
-from sparkmine.baskets.options import RuleOptions
 from sparkmine.cli.basket_input import BasketInput
 from sparkmine.cli.job import Job, JobOptions, gate
 from sparkmine.cli.printing import print_table
 from sparkmine.columns import column
 from sparkmine.errors import OptionError
 from sparkmine.options import check_types, pick, plain_values
+from sparkmine.patterns.miners import MINERS, Apriori
+from sparkmine.patterns.options import RuleOptions
 from sparkmine.storage.read_options import ReadOptions
 
 if TYPE_CHECKING:
-    from sparkmine.baskets.model import BasketModel
+    from sparkmine.patterns.model import BasketModel
 
 _SHOWN = 12
 
@@ -55,7 +53,7 @@ def run(given: dict[str, Any]) -> None:
         raise OptionError("`chunks` is for `algorithm` apriori only.")
     tables = [table for table in (miner.hierarchy, miner.item_values) if isinstance(table, str)]
     job = Job("baskets", given, ("itemsets", "rules"), tables)
-    job.compile_ahead("baskets")
+    job.compile_ahead("patterns")
     with job.step("opening the input"):
         source = shape.open(job, miner.items, miner.by, miner.attributes)
     with job.publishing(source) as draft, miner.fit(source.frame) as model:

@@ -2,8 +2,6 @@
 
 from dataclasses import MISSING, fields
 
-from sparkmine.baskets.miners import Apriori
-from sparkmine.baskets.options import RuleOptions
 from sparkmine.cli.basket_input import BasketInput
 from sparkmine.cli.baskets import BasketJob
 from sparkmine.cli.job import JobOptions
@@ -11,6 +9,8 @@ from sparkmine.cli.predict import PredictJob
 from sparkmine.cli.tree import TreeJob
 from sparkmine.cluster.miner import KMeans
 from sparkmine.options import describe_type, field_types, help_texts
+from sparkmine.patterns.miners import Apriori
+from sparkmine.patterns.options import RuleOptions
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.tree.miner import DecisionTree
 from sparkmine.tree.validation import Validation

@@ -41,7 +41,7 @@ class Clusters:
     """A sample on its two principal components, and each row's cluster."""
 
     @staticmethod
-    def of_sums(sums: Sums, survey: Survey, space: Space) -> "Clusters":
+    def of_sums(sums: Sums, survey: Survey, space: Space) -> Clusters:
         order = np.lexsort((*sums.centers.T[:8][::-1], -sums.sizes))
         tie_order, sizes, means = np.argsort(order), sums.sizes[order], sums.means[order]
         mean_distance = sums.distances[order] / sizes

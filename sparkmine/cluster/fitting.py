@@ -1,7 +1,5 @@
 """The outline of a fit: survey the points, search a sample, settle on all rows, and keep the best k."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import ExitStack
 from typing import Any

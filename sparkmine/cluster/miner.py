@@ -1,7 +1,5 @@
 """The k-means that users call. The heavy modules load at `fit`, so that options are checked at once."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 

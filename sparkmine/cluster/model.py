@@ -1,7 +1,5 @@
 """Fitted k-means: its centers, its profiles and its assignments."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -20,8 +18,8 @@ from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import in_batches
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.worker import task
+from sparkmine.model.result import Result
 from sparkmine.report.parts import Page
-from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ _CURVES = (
 )
 
 
-def page(model: "KMeansModel") -> Page:
+def page(model: KMeansModel) -> Page:
     clusters, metrics, k = model.clusters, model.summary["metrics"], model.k
     shares, names = (clusters.sizes / clusters.sizes.sum()).tolist(), [f"Cluster {n}" for n in range(k)]
     facts = [("rows", model.summary["counts"]["rows"]), ("clusters", k), ("features", len(clusters.axes))]

@@ -55,7 +55,7 @@ class _Seen(NamedTuple):
     """Rows drawn by squared distance, as k-means|| does."""
     even: Sample
 
-    def merge(self, other: "_Seen") -> "_Seen":
+    def merge(self, other: _Seen) -> _Seen:
         return _Seen(self.table + other.table, self.far.merge(other.far), self.even.merge(other.even))
 
 

@@ -12,7 +12,7 @@ from sparkmine.cluster.kernels.layout import side_by_side
 from sparkmine.engine.batches import WEIGHT, as_floats, full_batches, weights_of
 from sparkmine.engine.compiling import BoolArray, FloatArray
 from sparkmine.errors import InputError, LimitError
-from sparkmine.prepare.scaling import Scaling
+from sparkmine.table.scaling import Scaling
 
 MOST_DIMENSIONS = 100_000
 _BLOCK_BYTES = 2 << 20
@@ -83,7 +83,7 @@ def batch_of_points(points: list[Any]) -> pa.RecordBatch:
         plain = [point.toArray() if hasattr(point, "toArray") else point for point in points]
     try:
         return pa.record_batch({"f0": pa.array(plain, pa.list_(pa.float64()))})
-    except (pa.ArrowException, NotImplementedError):
+    except pa.ArrowException, NotImplementedError:
         pass
     try:
         # Arrow takes no NumPy array of another type, and no integer that a float would round.

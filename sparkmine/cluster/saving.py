@@ -11,10 +11,10 @@ from sparkmine.cluster.points import Space
 from sparkmine.cluster.tables import center_table, profile_table
 from sparkmine.engine.batches import as_lists
 from sparkmine.engine.progress import step
-from sparkmine.prepare.scaling import Scaling
 from sparkmine.storage.publishing import Draft
 from sparkmine.storage.results import SavedResult
 from sparkmine.storage.small_tables import SmallTable
+from sparkmine.table.scaling import Scaling
 
 _VECTORS = ("tie_order", "sizes", "mean_distance", "distance_sd")
 _MATRICES = ("centers", "means", "standing")

@@ -17,7 +17,7 @@ class Sums:
     """As `cluster_sums` gives it. Tables of the same centers add up."""
 
     @staticmethod
-    def of(points: FloatArray, weights: FloatArray, centers: FloatArray, found: Assignment) -> "Sums":
+    def of(points: FloatArray, weights: FloatArray, centers: FloatArray, found: Assignment) -> Sums:
         return Sums(centers, cluster_sums(points, weights, centers, found.cluster, found.square))
 
     @property

@@ -13,8 +13,8 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.sampling import Sample, Sampler, hash_rows
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError, LimitError
-from sparkmine.prepare.quantiles import Sketch, Sketcher
-from sparkmine.prepare.scaling import Moments, Scaling
+from sparkmine.table.quantiles import Sketch, Sketcher
+from sparkmine.table.scaling import Moments, Scaling
 
 MOST_CENTER_CELLS = 8_000_000
 SAMPLE_WORK = 150_000_000
@@ -35,7 +35,7 @@ class Survey:
     sample: Sample
     sketches: list[Sketch]
 
-    def merge(self, other: "Survey") -> "Survey":
+    def merge(self, other: Survey) -> Survey:
         _check_widths(self.names, self.widths, other.widths)
         return replace(
             self,

@@ -12,7 +12,7 @@ from sparkmine.describe.columns import Tally
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import places_in
 from sparkmine.engine.summing import merge_by_key
-from sparkmine.prepare.quantiles import finite_floats
+from sparkmine.table.quantiles import finite_floats
 
 MOST_NUMERIC, MOST_CATEGORICAL, MOST_CATEGORIES = 200, 30, 60
 

@@ -17,8 +17,8 @@ from sparkmine.engine.compiling import WordArray
 from sparkmine.engine.keys import COUNT, key_hashes, summed
 from sparkmine.engine.sampling import hash_rows, uniform
 from sparkmine.engine.summing import merge_by_key
-from sparkmine.prepare.quantiles import CELL_BYTES, Sketch, Sketcher, finite_floats
-from sparkmine.prepare.scaling import Moments
+from sparkmine.table.quantiles import CELL_BYTES, Sketch, Sketcher, finite_floats
+from sparkmine.table.scaling import Moments
 
 EXACT_DISTINCT = 16_384
 _COMMON, _HISTOGRAM_BINS = 8, 12
@@ -48,7 +48,7 @@ class Tally:
     sketch: Sketch | None = None
 
     @staticmethod
-    def of(values: pa.Array, sketcher: Sketcher | None, earlier: "Tally | None") -> "Tally":
+    def of(values: pa.Array, sketcher: Sketcher | None, earlier: Tally | None) -> Tally:
         """Tally one batch. Numbers also go to the sketcher, which a task keeps for all its batches."""
         rows, moments = len(values), None
         if sketcher:
@@ -68,7 +68,7 @@ class Tally:
         tally = Tally(rows, present, hashes, counts if counts.num_rows < EXACT_DISTINCT else None, moments)
         return earlier.merge(tally) if earlier else tally
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: Tally) -> Tally:
         # Both are sorted, which a stable sort finds out, and np.union1d does not.
         hashes = np.sort(np.concatenate([self.lowest_hashes, other.lowest_hashes]), kind="stable")
         hashes = np.delete(hashes, np.flatnonzero(hashes[1:] == hashes[:-1]))[:EXACT_DISTINCT]

@@ -7,7 +7,6 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkmine.baskets.grouping import check_together, to_baskets
 from sparkmine.columns import comparable_columns
 from sparkmine.describe.associations import associate
 from sparkmine.describe.baskets import describe_baskets
@@ -17,8 +16,9 @@ from sparkmine.engine.batches import full_batches
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.progress import step
 from sparkmine.errors import InputError
+from sparkmine.model.result import Result
+from sparkmine.patterns.grouping import check_together, to_baskets
 from sparkmine.report.parts import Page
-from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft, input_folders
 from sparkmine.storage.results import SavedResult
 

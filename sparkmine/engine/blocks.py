@@ -4,15 +4,13 @@ Steps on blocks are composed in Python and run in one `mapInArrow`, so data cros
 stored, shuffled or returned.
 """
 
-from __future__ import annotations
-
 import pickle
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 import pyarrow as pa
@@ -54,7 +52,7 @@ def _read_stored(batches: Iterator[pa.RecordBatch], receipt: Receipt) -> Iterato
 
 
 @dataclass(frozen=True)
-class Blocks(Generic[B]):
+class Blocks[B]:
     """A lazy stream of blocks in each task. The functions given to its methods must not refer to it."""
 
     frame: Any

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from pyspark import SparkContext
 
 _SECONDS_BETWEEN_SWEEPS = 1.0
-_files_by_context: "WeakKeyDictionary[SparkContext, _Files]" = WeakKeyDictionary()
+_files_by_context: WeakKeyDictionary[SparkContext, _Files] = WeakKeyDictionary()
 
 
 def broadcast(context: SparkContext, value: object) -> Any:

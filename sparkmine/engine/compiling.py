@@ -29,12 +29,12 @@ BoolArray = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def reordering_kernel(function: Function) -> Function:
+def reordering_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose float sums may be taken in any order, which lets them be vectorised."""
     return kernel(function, fastmath={"reassoc"})
 
 
-def kernel(function: Function, **flags: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **flags: Any) -> Function:
     """Compile a function on its first call, and keep the machine code on disk."""
     # numba reads this setting when it wraps the function, so its other users are not affected.
     theirs, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
@@ -74,7 +74,7 @@ class Locator(_CacheLocator):
         self.lock_file = self._folder / f"{function.__module__}.{function.__name__}.lock"
 
     @classmethod
-    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "Locator":
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> Locator:
         return cls(py_func)
 
     def get_cache_path(self) -> str:

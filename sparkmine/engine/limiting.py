@@ -14,7 +14,7 @@ Lot = tuple[int, Callable[[], Iterable[B]]]
 TRIAL_ROWS = 8_000_000
 
 
-def store_within(lots: Blocks[Lot[B]], limit: int) -> tuple[Stored[B], int] | None:
+def store_within[B](lots: Blocks[Lot[B]], limit: int) -> tuple[Stored[B], int] | None:
     """Return the stored blocks and their number of rows, or None if there are more than `limit`.
 
     A task that has listed its trial share goes on counting only. If the total proves to be within the
@@ -32,7 +32,7 @@ def store_within(lots: Blocks[Lot[B]], limit: int) -> tuple[Stored[B], int] | No
     return stored, total
 
 
-def _list(lots: Iterator[Lot[B]], most_listed: int, most_counted: int) -> Iterator[Any]:
+def _list[B](lots: Iterator[Lot[B]], most_listed: int, most_counted: int) -> Iterator[Any]:
     total = 0
     for rows, listing in lots:
         total += rows
@@ -43,7 +43,7 @@ def _list(lots: Iterator[Lot[B]], most_listed: int, most_counted: int) -> Iterat
     yield Note(total)
 
 
-def store_all_within(rounds: Iterable[Blocks[Lot[B]]], limit: int) -> tuple[Stored[B], int] | None:
+def store_all_within[B](rounds: Iterable[Blocks[Lot[B]]], limit: int) -> tuple[Stored[B], int] | None:
     """Store one round after another, as one answer under one limit."""
     parts: list[Stored[B]] = []
     total = 0

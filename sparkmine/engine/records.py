@@ -1,7 +1,5 @@
 """An RDD of records as a DataFrame, converted in batches."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice

@@ -30,14 +30,14 @@ class Sample:
     keys: np.ndarray
 
     @staticmethod
-    def empty(size: int, width: int, dtype: np.dtype | type, key_type: type = np.uint64) -> "Sample":
+    def empty(size: int, width: int, dtype: np.dtype | type, key_type: type = np.uint64) -> Sample:
         return Sample(size, np.zeros((0, width), dtype), np.zeros(0), np.zeros(0, key_type))
 
     @property
     def is_whole(self) -> bool:
         return len(self.keys) < self.size
 
-    def add(self, rows: np.ndarray, weights: np.ndarray, keys: np.ndarray) -> "Sample":
+    def add(self, rows: np.ndarray, weights: np.ndarray, keys: np.ndarray) -> Sample:
         """Take in more rows. Equal rows must have equal keys, and other rows other ones."""
         if not self.is_whole:
             low = keys <= self.keys[-1]
@@ -46,7 +46,7 @@ class Sample:
         sums, first = np.bincount(number, np.concatenate([self.weights, weights])), first[: self.size]
         return Sample(self.size, np.concatenate([self.rows, rows])[first], sums[: self.size], distinct[: self.size])
 
-    def merge(self, other: "Sample") -> "Sample":
+    def merge(self, other: Sample) -> Sample:
         return self.add(other.rows, other.weights, other.keys)
 
 

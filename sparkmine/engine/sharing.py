@@ -1,7 +1,7 @@
 """Ship read-only arrays from the driver to every task."""
 
 import pickle
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from pyspark.sql import SparkSession
 
@@ -16,7 +16,7 @@ MOST_SHARED_BYTES = 1 << 30
 _MOST_INLINE_BYTES = 16 << 10
 
 
-class Shared(Generic[T]):
+class Shared[T]:
     """A value that a task's closure can hold cheaply. Spark frees it once no plan refers to it."""
 
     def __init__(self, spark: SparkSession, value: T, what: str) -> None:

@@ -17,7 +17,7 @@ DRIVER_BYTES = 160 << 20
 _PIECE_CELLS = 1 << 19
 
 
-def merge_by_key(
+def merge_by_key[S](
     summaries: Blocks[tuple[int, S]], merge: Callable[[S, S], S], keys: int, task_bytes: int
 ) -> dict[int, S]:
     """Merge the summaries of each key: on the executors, if at `task_bytes` a task they are too much."""
@@ -29,7 +29,7 @@ def merge_by_key(
     return {key: reduce(merge, parts) for key, parts in by_key.items()}
 
 
-def sum_over_tasks(blocks: Blocks[B], count: Callable[[Iterator[B]], np.ndarray], cells: int) -> np.ndarray:
+def sum_over_tasks[B](blocks: Blocks[B], count: Callable[[Iterator[B]], np.ndarray], cells: int) -> np.ndarray:
     """Sum, in 64 bits, the integer vector of `cells` counts that each task makes from its blocks."""
     piece_cells = _PIECE_CELLS
 

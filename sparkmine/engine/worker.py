@@ -18,7 +18,7 @@ Out = TypeVar("Out")
 _modules_frozen = 0
 
 
-def task(work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[Iterable[In]], Iterator[Out]]:
+def task[In, Out](work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[Iterable[In]], Iterator[Out]]:
     # The check is unpickled, and so run, before the work, which may name things that another version lacks.
     checked = _SameCode(), work
 

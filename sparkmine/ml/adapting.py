@@ -52,7 +52,7 @@ class Adapter(Estimator, _Settable, DefaultParamsReadable, DefaultParamsWritable
         super().__init__()
         self.setParams(**params)
 
-    def _wrapped(self, model: "AdaptedModel", fitted: Any) -> Any:
+    def _wrapped(self, model: AdaptedModel, fitted: Any) -> Any:
         model.fitted = fitted
         return self._copyValues(model._resetUid(self.uid))
 

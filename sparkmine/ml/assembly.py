@@ -25,7 +25,7 @@ class Assembly:
     """The JVM's call of the assembler."""
 
     @staticmethod
-    def of(frame: DataFrame, vector: str, width: int | None = None) -> "Assembly | None":
+    def of(frame: DataFrame, vector: str, width: int | None = None) -> Assembly | None:
         if not is_classic(frame.sparkSession) or len(set(map(str.casefold, frame.columns))) < len(frame.columns):
             return None
         vector, plan = find_column(frame, vector, "featuresCol"), _plan(frame)

@@ -49,7 +49,7 @@ def _index(name: str) -> int:
 
 
 class DecisionTreeClassifier(Adapter, _TreeParams):
-    def _fit(self, dataset: DataFrame) -> "DecisionTreeClassificationModel":
+    def _fit(self, dataset: DataFrame) -> DecisionTreeClassificationModel:
         weight = self.given("weightCol")
         self.refuse_changed("leafCol", "minWeightFractionPerNode", *(["minInstancesPerNode"] if weight else []))
         label = dataset.schema[find_column(dataset, self.getLabelCol(), "labelCol")]

@@ -37,7 +37,7 @@ class KMeansSummary:
 
 
 class KMeans(Adapter, _KMeansParams):
-    def _fit(self, dataset: DataFrame) -> "KMeansModel":
+    def _fit(self, dataset: DataFrame) -> KMeansModel:
         self.refuse_changed("initMode", "initSteps")
         weight, assembly = self.given("weightCol"), Assembly.of(dataset, self.getFeaturesCol())
         fitted = miner.KMeans(

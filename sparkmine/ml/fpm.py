@@ -6,15 +6,15 @@ from pyspark.ml.fpm import _FPGrowthParams
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparkmine.baskets import miners
 from sparkmine.columns import column, find_column, refuse_taken_names
 from sparkmine.ml.adapting import AdaptedModel, Adapter
+from sparkmine.patterns import miners
 
 _EVERY_ITEM = 1 << 30
 
 
 class FPGrowth(Adapter, _FPGrowthParams):
-    def _fit(self, dataset: DataFrame) -> "FPGrowthModel":
+    def _fit(self, dataset: DataFrame) -> FPGrowthModel:
         threshold: Any = {"min_support": self.getMinSupport()} if self.getMinSupport() else {"min_count": 1}
         miner = miners.FPGrowth(min_confidence=self.getMinConfidence(), **threshold)
         items = column(find_column(dataset, self.getItemsCol(), "itemsCol"))

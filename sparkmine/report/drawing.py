@@ -35,7 +35,7 @@ class _Axis:
     log: bool
 
     @staticmethod
-    def over(values: np.ndarray, start: float, end: float, log: bool = False) -> "_Axis":
+    def over(values: np.ndarray, start: float, end: float, log: bool = False) -> _Axis:
         values = np.log10(values) if log else values
         margin = 0.04 * float(np.ptp(values)) or 0.1 * abs(float(values[0])) or 1.0
         return _Axis(float(values.min()) - margin, float(values.max()) + margin, start, end, log)

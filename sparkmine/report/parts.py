@@ -56,7 +56,7 @@ class Branch:
     text: str
     verdict: str
     share: float
-    children: list["Branch"] = field(default_factory=list)
+    children: list[Branch] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class ReadOptions:
         require(self, "skip_rows", lambda value: value >= 0, "0 or more")
         try:
             "a".encode(codecs.lookup(self.encoding).name)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise OptionError(
                 f"`encoding` must name an encoding, such as utf-8 or windows-1252, not {self.encoding!r}."
             ) from None

@@ -38,7 +38,7 @@ class SavedResult:
         try:
             files = sorted(_data_files(folder).items())
             return SmallTable.of_parquet([folder.head(f"{folder}/{file}", size) for file, size in files])
-        except (Py4JJavaError, OSError, pa.ArrowException):
+        except Py4JJavaError, OSError, pa.ArrowException:
             raise InputError(f"{self.folder} is damaged: its table {name}/ cannot be read.") from None
 
     def has_table(self, name: str) -> bool:

@@ -19,11 +19,11 @@ class SmallTable(NamedTuple):
     schema: StructType
 
     @staticmethod
-    def of(table: pa.Table) -> "SmallTable":
+    def of(table: pa.Table) -> SmallTable:
         return SmallTable(table, from_arrow_schema(table.schema))
 
     @staticmethod
-    def of_parquet(files: list[bytes]) -> "SmallTable":
+    def of_parquet(files: list[bytes]) -> SmallTable:
         parts = [pq.ParquetFile(pa.BufferReader(file), coerce_int96_timestamp_unit="us") for file in files]
         schema = StructType.fromJson(json.loads(parts[0].metadata.metadata[_SPARK_SCHEMA]))
         return SmallTable(pa.concat_tables(_typed(part.read(), schema) for part in parts).combine_chunks(), schema)

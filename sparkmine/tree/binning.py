@@ -13,8 +13,8 @@ from sparkmine.engine.compiling import FloatArray, Int64Array
 from sparkmine.engine.keys import COUNT, places_in, summed
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
-from sparkmine.prepare.quantiles import CAPACITY, CELL_BYTES, Sketch, Sketcher
-from sparkmine.prepare.resampling import MOST_CLASSES
+from sparkmine.table.quantiles import CAPACITY, CELL_BYTES, Sketch, Sketcher
+from sparkmine.table.resampling import MOST_CLASSES
 from sparkmine.tree.features import Feature
 from sparkmine.tree.kernels.counting import bin_numbers
 from sparkmine.tree.kernels.splitting import FEW_CATEGORIES, RARE
@@ -98,7 +98,7 @@ class _Tally:
     most: int
     table: pa.Table | None
 
-    def merge(self, *others: "_Tally") -> "_Tally":
+    def merge(self, *others: _Tally) -> _Tally:
         tables = [each.table for each in (self, *others)]
         table = None if any(each is None for each in tables) else summed(tables)
         return _Tally(self.most, table if table is not None and table.num_rows <= self.most else None)

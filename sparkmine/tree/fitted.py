@@ -29,7 +29,7 @@ class Classes:
     positive: int | None
 
     @staticmethod
-    def of_values(spark: SparkSession, label: T.StructField, values: pa.Array) -> "Classes":
+    def of_values(spark: SparkSession, label: T.StructField, values: pa.Array) -> Classes:
         label, ones = T.StructField(label.name, label.dataType), np.ones(len(values))
         if pa.types.is_floating(values.type) or pa.types.is_temporal(values.type):
             names = [
@@ -57,7 +57,7 @@ class Tree:
     smoothing: float
 
     @staticmethod
-    def of_bins(nodes: Nodes, features: list[Feature], binning: Binning, classes: Classes, smoothing: float) -> "Tree":
+    def of_bins(nodes: Nodes, features: list[Feature], binning: Binning, classes: Classes, smoothing: float) -> Tree:
         thresholds = np.full(len(nodes.parent), np.nan)
         for place, bins in enumerate(binning.bins.values()):
             if bins.categories is None:
@@ -76,7 +76,7 @@ class Tree:
         )
         return tree.without_unused_features()
 
-    def without_unused_features(self) -> "Tree":
+    def without_unused_features(self) -> Tree:
         used, number = np.unique(np.append(self.nodes.feature, LEAF), return_inverse=True)
         features, categories, has_missing = (
             [each[n] for n in used[1:]] for each in (self.features, self.categories, self.has_missing)

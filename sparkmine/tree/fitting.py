@@ -12,9 +12,9 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.progress import log, step
 from sparkmine.engine.sharing import Shared
 from sparkmine.options import plain_values
-from sparkmine.prepare.resampling import find_class
-from sparkmine.prepare.trends import add_trends
 from sparkmine.storage.publishing import input_folders
+from sparkmine.table.resampling import find_class
+from sparkmine.table.trends import add_trends
 from sparkmine.tree.binning import Binned, Binning, fit_binning
 from sparkmine.tree.dealing import dealt
 from sparkmine.tree.features import choose_features, feature_columns, target_columns

@@ -20,11 +20,11 @@ class Scored:
     weights: FloatArray
 
     @staticmethod
-    def pooled(parts: Sequence["Scored"]) -> "Scored":
+    def pooled(parts: Sequence[Scored]) -> Scored:
         probabilities = np.concatenate([part.probabilities for part in parts])
         return Scored(parts[0].classes, probabilities, np.concatenate([part.weights for part in parts]))
 
-    def scaled_to(self, total: float) -> "Scored":
+    def scaled_to(self, total: float) -> Scored:
         return Scored(self.classes, self.probabilities, self.weights * (total / self.weights.sum()))
 
 

@@ -1,7 +1,5 @@
 """A fitted decision tree: its rules, its predictions and its quality."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,10 +19,10 @@ from sparkmine.engine.lease import holding
 from sparkmine.engine.records import first_record
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError
-from sparkmine.prepare.trends import add_trends, trend_sql
+from sparkmine.model.result import Result
 from sparkmine.report.parts import Page
-from sparkmine.result import Result
 from sparkmine.storage.publishing import Draft
+from sparkmine.table.trends import add_trends, trend_sql
 from sparkmine.tree.features import LABEL, feature_columns, label_in, target_columns
 from sparkmine.tree.fitted import Tree
 from sparkmine.tree.kernels.nodes import depths

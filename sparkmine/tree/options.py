@@ -6,7 +6,7 @@ from typing import Literal
 
 from sparkmine.errors import OptionError
 from sparkmine.options import check_types, require
-from sparkmine.prepare.trends import check_trends
+from sparkmine.table.trends import check_trends
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _NODES, _RULES, _FEATURES, _CLASSES = 800, 1000, 15, 30
 
 
-def page(model: "TreeModel") -> Page:
+def page(model: TreeModel) -> Page:
     tree, counts, judged = model.tree, model.summary["counts"], model.summary["metrics"].get("evaluation")
     facts: list[tuple[str, Any]] = [
         ("rows", counts["rows"]),

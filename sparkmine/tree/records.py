@@ -48,7 +48,7 @@ def scored_records(rdd: RDD[Any], first: Any, added: list[str], shared: Shared[O
             # Copies, so that changing one row's dict leaves the others alone.
             found = zip(predictions, map(dict.copy, probabilities), rules, strict=True)
             row = partial(tuple.__new__, _row_class((*table.column_names, *added)))
-            yield from map(row, map(add, map(tuple, batch), found))
+            yield from map(row, map(add, map(tuple, batch), found, strict=False))
 
     return rdd.mapPartitions(task(score))
 

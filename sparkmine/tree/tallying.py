@@ -11,7 +11,7 @@ from sparkmine.engine.keys import COUNT, places_in, summed
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
-from sparkmine.prepare.resampling import MOST_CLASSES
+from sparkmine.table.resampling import MOST_CLASSES
 from sparkmine.tree.fitted import Classes, Tree
 from sparkmine.tree.metrics import Scored
 from sparkmine.tree.raw import raw_blocks

@@ -13,7 +13,7 @@ from sparkmine.engine.sampling import Sample, Sampler, hash_rows
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import merge_by_key, sum_over_tasks
 from sparkmine.errors import InputError
-from sparkmine.prepare.resampling import find_class, kept_shares
+from sparkmine.table.resampling import find_class, kept_shares
 from sparkmine.tree.binning import Binned, Binning
 from sparkmine.tree.dealing import in_share, repeated
 from sparkmine.tree.features import Feature

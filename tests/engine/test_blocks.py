@@ -9,7 +9,7 @@ import sparkmine as sm
 from sparkmine.engine import summing
 from sparkmine.engine.blocks import Blocks, Note
 from sparkmine.engine.tasks import lanes
-from tests.baskets.cases import frame_of, random_baskets
+from tests.patterns.cases import frame_of, random_baskets
 
 
 def persisted(spark):

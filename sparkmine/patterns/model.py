@@ -1,0 +1,201 @@
+"""The result of either miner: itemsets, rules and recommendations."""
+
+import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import types as T
+
+from sparkmine.columns import refuse_taken_names
+from sparkmine.engine.blocks import Blocks, Stored
+from sparkmine.engine.keys import COUNT
+from sparkmine.engine.progress import step
+from sparkmine.engine.sharing import Shared
+from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError, did_you_mean
+from sparkmine.model.result import Result
+from sparkmine.options import field_types, pick, plain_values, refuse_unknown
+from sparkmine.patterns.answer import Answer
+from sparkmine.patterns.highlights import highlights, likely_highlights
+from sparkmine.patterns.kernels.splitting import Rules
+from sparkmine.patterns.options import RuleOptions
+from sparkmine.patterns.page import page
+from sparkmine.patterns.preparation import Preparation
+from sparkmine.patterns.pruning import prune, prunes
+from sparkmine.patterns.recommending import Recommender, recommend_frame, recommend_rdd
+from sparkmine.patterns.rules import make_rules, too_many_rules
+from sparkmine.report.parts import Page
+from sparkmine.storage.publishing import Draft
+from sparkmine.storage.small_tables import SmallTable
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+MOST_RULES_TO_RECOMMEND_FROM = 20_000_000
+MOST_RULES_BEFORE_PRUNING = 100_000_000
+
+
+class BasketModel(Result):
+    """Its results stay persisted until `close`, or until it and its DataFrames are all dropped."""
+
+    kind = "baskets"
+
+    def __init__(
+        self,
+        spark: SparkSession,
+        preparation: Preparation,
+        answer: Answer,
+        min_counts: np.ndarray,
+        summary: dict[str, Any],
+        saved_rules: DataFrame | None = None,
+    ) -> None:
+        super().__init__(spark, summary)
+        self.preparation, self.answer, self.min_counts = preparation, answer, min_counts
+        self.rule_options = pick(RuleOptions, summary["options"])
+        self._saved_rules = saved_rules
+        self._made_rules: Stored[Rules] | None = None
+        self._recommenders: dict[tuple[bool, bool], Shared[Recommender]] = {}
+        self._closed = False
+        answer.join(self)
+
+    @cached_property
+    def itemsets(self) -> DataFrame:
+        """The `by` columns, `items`, `count` and `support`."""
+        self._check_open()
+        return self.answer.frame
+
+    @cached_property
+    def rules(self) -> DataFrame:
+        """The `by` columns, `antecedent`, `consequent`, `count`, `support`, `confidence`, `lift`, `measures`."""
+        if self._saved_rules is not None:
+            return self._saved_rules
+        return self.answer.tables.rule_frame(self._rule_blocks(), self.rule_options.measure_names)
+
+    @cached_property
+    def segments(self) -> DataFrame:
+        """The `by` columns, each segment's number of baskets as `count`, and the `min_count` used there."""
+        return self.segment_table().frame(self.spark)
+
+    def segment_table(self) -> SmallTable:
+        table = self.answer.tables.vocabulary.value.segments.append_column("min_count", pa.array(self.min_counts))
+        figures = [T.StructField(name, T.LongType()) for name in (COUNT, "min_count")]
+        schema = T.StructType([*self.preparation.by, *figures])
+        return SmallTable(table.rename_columns(schema.names), schema)
+
+    @cached_property
+    def highlights(self) -> list[dict[str, Any]]:
+        """The rules of highest lift and of highest count, by falling lift, as the report shows them."""
+        tables, saved = self.answer.tables, self._saved_rules
+        rules = self._rule_blocks() if saved is None else tables.rule_blocks(likely_highlights(saved))
+        return highlights(rules, tables.vocabulary)
+
+    def page(self) -> Page:
+        return page(self)
+
+    def with_rules(self, **options: Any) -> BasketModel:
+        """Return a model with the same itemsets, and rules under these changed options."""
+        self._check_open()
+        refuse_unknown(options, list(field_types(RuleOptions)), "with_rules")
+        changed = replace(self.rule_options, **options)
+        if changed.min_interest is not None and self.preparation.hierarchy is None:
+            raise OptionError("`min_interest` needs a `hierarchy`.")
+        for side in options.keys() & {"antecedent", "consequent"}:
+            known = set(self.answer.tables.vocabulary.value.values.cast(pa.string()).to_pylist())
+            for name in getattr(changed, side):
+                if str(name) not in known:
+                    raise InputError(
+                        f"`{side}` names {name!r}, which is not a frequent item.{did_you_mean(name, known)}"
+                    )
+        summary = copy.deepcopy(self.summary)
+        summary["options"] |= plain_values(changed)
+        summary["counts"].pop("rules", None)
+        summary["metrics"].pop("hit_rate", None)
+        model = BasketModel(self.spark, self.preparation, self.answer, self.min_counts, summary)
+        model.sources = self.sources
+        return model
+
+    def transform(self, baskets: DataFrame | RDD[Any], top: int = 5) -> Any:
+        """Add `recommendations`: up to `top` of (item, score, because), best first.
+
+        A popular item that no rule led to has an empty `because`. An RDD gives (basket, recommendations).
+        """
+        return self.recommend(baskets, top, self.summary["options"]["output_prefix"] + "recommendations")
+
+    def recommend(
+        self, baskets: DataFrame | RDD[Any], top: int, name: str, *, rules: bool = True, popular: bool = True
+    ) -> Any:
+        """`transform`, into a named column, and from the rules or the popular items alone."""
+        if isinstance(top, bool) or not isinstance(top, int | np.integer) or top < 1:
+            raise OptionError(f"`top` must be a whole number, 1 or more, not {top!r}.")
+        if isinstance(baskets, DataFrame):
+            refuse_taken_names(baskets, [name])
+        elif self.preparation.by or self.preparation.attributes:
+            raise InputError("This model uses `by` or `attributes` columns, so it needs a DataFrame.")
+        recommender = self._recommender(rules, popular)
+        if not isinstance(baskets, DataFrame):
+            return recommend_rdd(baskets, recommender, int(top))
+        return recommend_frame(baskets, recommender, self.preparation, self.answer.tables.item_type, name, int(top))
+
+    def _write_tables(self, draft: Draft, *, csv: bool = False) -> dict[str, Any]:
+        from sparkmine.patterns.saving import write
+
+        self._check_open()
+        return write(self, draft, csv=csv)
+
+    def close(self) -> None:
+        """Free the persisted results. Models from `with_rules` stay usable until they are closed too."""
+        self._closed = True
+        if self._made_rules is not None:
+            self._made_rules.release()
+        self.answer.leave(self)
+
+    def __repr__(self) -> str:
+        counts = self.summary["counts"]
+        return f"<BasketModel: {counts['itemsets']:,} itemsets of {counts['baskets']:,} baskets>"
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise SparkmineError("This model is closed. Use or save its results before closing it.")
+
+    def _rule_blocks(self) -> Blocks[Rules]:
+        self._check_open()
+        if self._saved_rules is not None:
+            return self.answer.tables.rule_blocks(self._saved_rules)
+        if self._made_rules is None:
+            with step(self.spark, "making rules", self.summary["seconds"]):
+                self._made_rules, self.summary["counts"]["rules"] = self._make_rules()
+        return self._made_rules.balanced()
+
+    def _make_rules(self) -> tuple[Stored[Rules], int]:
+        options, vocabulary, itemsets = self.rule_options, self.answer.tables.vocabulary, self.answer.blocks
+        known = self.answer.subsets(options.max_consequent_length) or itemsets
+        if not prunes(options):
+            return make_rules(itemsets, known, vocabulary, options, options.max_rules)
+        every, total = make_rules(
+            itemsets, known, vocabulary, options, max(options.max_rules, MOST_RULES_BEFORE_PRUNING)
+        )
+        try:
+            kept = prune(every, total, vocabulary, vocabulary.value.ancestors(self.preparation.hierarchy), options)
+        finally:
+            every.release()
+        if sum(kept.notes) > options.max_rules:
+            kept.release()
+            raise too_many_rules(options.max_rules)
+        return kept, sum(kept.notes)
+
+    def _recommender(self, rules: bool, popular: bool) -> Shared[Recommender]:
+        if (rules, popular) not in self._recommenders:
+            blocks, total = self._rule_blocks() if rules else None, self.summary["counts"].get("rules", 0)
+            if rules and total > MOST_RULES_TO_RECOMMEND_FROM:
+                raise LimitError(
+                    f"Recommending takes at most {MOST_RULES_TO_RECOMMEND_FROM:,} rules, and this model has {total:,}. "
+                    "Raise `min_confidence`, or set `prune_redundant` or `max_length`."
+                )
+            with step(self.spark, "indexing rules", self.summary["seconds"]):
+                vocabulary = self.answer.tables.vocabulary.value
+                built = Recommender.build(blocks.collect() if blocks else [], vocabulary, self.preparation, popular)
+                self._recommenders[rules, popular] = Shared(self.spark, built, "rules to recommend from")
+        return self._recommenders[rules, popular]

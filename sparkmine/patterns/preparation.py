@@ -1,0 +1,173 @@
+"""From the user's DataFrame or RDD to Arrow batches of baskets. A model prepares new data the same way."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkmine.columns import column, find_column, folded
+from sparkmine.engine.blocks import Blocks
+from sparkmine.errors import InputError, LimitError, OptionError
+from sparkmine.patterns.hierarchy import Hierarchy
+from sparkmine.patterns.options import MiningOptions
+from sparkmine.storage.read_options import ReadOptions
+from sparkmine.storage.reading import open_table
+from sparkmine.table.ranges import Ranges, fit_ranges
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+BASKETS, N_ATTRIBUTES = "baskets", "n_attributes"
+MOST_ITEM_TABLE_ROWS = 10_000_000
+_DEFAULT_BINS = "frequency:4"
+
+
+@dataclass(frozen=True)
+class Preparation:
+    items: str | None
+    """The column of baskets. None when the attributes are the only items."""
+    by: tuple[T.StructField, ...] = ()
+    attributes: dict[str, Ranges | None] = field(default_factory=dict)
+    hierarchy: Hierarchy | None = None
+    level_names: tuple[str, ...] = ()
+
+    @staticmethod
+    def fit(spark: SparkSession, data: DataFrame | RDD[Any], options: MiningOptions) -> Preparation:
+        hierarchy, level_names = None, ()
+        if options.hierarchy is not None:
+            chains = item_table(spark, options.hierarchy, "hierarchy", all_text=True)
+            hierarchy, level_names = Hierarchy.of_chains(chains), tuple(chains.column_names)
+        if not isinstance(data, DataFrame):
+            if options.by or options.attributes:
+                raise OptionError("`by` and `attributes` name columns, so they need a DataFrame, not an RDD.")
+            return Preparation(options.items, hierarchy=hierarchy, level_names=level_names)
+        by = tuple(_plain_field(data, name, "by") for name in dict.fromkeys(options.by))
+        attributes = _fit_attributes(data, options)
+        has_items = any(folded(name) == "items" for name in data.columns)
+        alone = attributes and options.items == "items" and not has_items
+        return Preparation(None if alone else options.items, by, attributes, hierarchy, level_names)
+
+    def batches(self, data: DataFrame | RDD[Any]) -> Blocks[pa.RecordBatch]:
+        if isinstance(data, DataFrame):
+            return Blocks.of_frame(data.select(*self.columns(data)))
+        return Blocks.of_rdd(data, batch_of_lists)
+
+    def columns(self, frame: DataFrame, item_type: T.DataType | None = None) -> list[Column]:
+        """Select the baskets, the number of attribute items in each, and the segment's key."""
+        selected = []
+        baskets = F.array().cast("array<string>")
+        if self.items is not None:
+            baskets = _baskets(frame, self.items)
+        if self.attributes or self.hierarchy:
+            baskets = baskets.cast("array<string>")
+        elif item_type is not None:
+            # An item that does not fit the model's type is just an unknown one.
+            baskets = baskets.try_cast(T.ArrayType(item_type))
+        if self.attributes:
+            extra = F.array_compact(F.array(*(_attribute(frame, *each) for each in self.attributes.items())))
+            baskets = F.concat(baskets, extra)
+            selected.append(F.size(extra).alias(N_ATTRIBUTES))
+        for key, alias in zip(self.by, segment_names(len(self.by)), strict=True):
+            selected.append(column(find_column(frame, key.name, "by")).try_cast(key.dataType).alias(alias))
+        return [baskets.alias(BASKETS), *selected]
+
+    def is_plain_item(self, items: pa.Array) -> np.ndarray:
+        """Tell the baskets' own items from the groups and attributes that were added to them."""
+        plain = self.hierarchy.levels_of(items) == 0 if self.hierarchy else np.ones(len(items), np.bool_)
+        for name in self.attributes if self.items is not None else ():
+            plain &= ~np.asarray(pc.starts_with(items, f"{name}="), np.bool_)
+        return plain
+
+    def item_type(self, frame: DataFrame) -> T.DataType:
+        return frame.select(self.columns(frame)[0]).schema[0].dataType.elementType  # type: ignore[attr-defined]
+
+
+def batch_of_lists(baskets: list[Any]) -> pa.RecordBatch:
+    expected = "An RDD must hold one list for each basket, of text only or of integers only"
+    try:
+        lists = pa.array(baskets)
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(f"{expected}: {error}.") from None
+    if pa.types.is_null(lists.type):
+        lists = lists.cast(pa.list_(pa.null()))
+    item = lists.type.value_type if pa.types.is_list(lists.type) else pa.bool_()
+    if pa.types.is_integer(item):
+        lists = lists.cast(pa.list_(pa.int64()))
+    elif item not in (pa.string(), pa.null()):
+        raise InputError(f"{expected}, but this one holds {str(next(b for b in baskets if b is not None))[:80]}.")
+    return pa.record_batch({BASKETS: lists})
+
+
+def item_table(spark: SparkSession, table: str | DataFrame, option: str, *, all_text: bool) -> pa.Table:
+    """Fetch the distinct rows of a table about items, with its first column, or all of them, as text."""
+    if isinstance(table, str):
+        path, table = table, open_table(spark, table, ReadOptions(), lambda name: False).frame
+        if not all_text:
+            item = folded(table.columns[0])
+            table = open_table(spark, path, ReadOptions(), lambda name: name != item).frame
+    if len(table.columns) < 2:
+        raise InputError(f"The `{option}` table needs the item in its first column, and another column.")
+    selected = [
+        column(name).cast("string").alias(name) if all_text or position == 0 else column(name)
+        for position, name in enumerate(table.columns)
+    ]
+    rows = table.select(*selected).distinct().limit(MOST_ITEM_TABLE_ROWS + 1).toArrow()
+    if rows.num_rows > MOST_ITEM_TABLE_ROWS:
+        raise LimitError(f"The `{option}` table has more than {MOST_ITEM_TABLE_ROWS:,} distinct rows.")
+    if not rows.num_rows:
+        raise InputError(f"The `{option}` table has no rows.")
+    return rows
+
+
+def _baskets(frame: DataFrame, wanted: str) -> Column:
+    try:
+        name = find_column(frame, wanted, "items")
+    except InputError as error:
+        raise InputError(f"{error} For one row an item, group them first by `basket` and `item`.") from None
+    kind = frame.schema[name].dataType
+    if not isinstance(kind, T.ArrayType) or not isinstance(kind.elementType, T.StringType | T.IntegralType):
+        raise InputError(
+            f"Baskets must be arrays of text or integers, but the column {name!r} is {kind.simpleString()}."
+        )
+    return column(name)
+
+
+def _plain_field(frame: DataFrame, wanted: str, option: str) -> T.StructField:
+    found = frame.schema[find_column(frame, wanted, option)]
+    plain = T.StringType | T.NumericType | T.BooleanType | T.DateType | T.TimestampType | T.TimestampNTZType
+    if not isinstance(found.dataType, plain):
+        raise InputError(f"`{option}` cannot use {found.name!r}, which is {found.dataType.simpleString()}.")
+    return T.StructField(found.name, found.dataType)
+
+
+def _fit_attributes(frame: DataFrame, options: MiningOptions) -> dict[str, Ranges | None]:
+    fields = [_plain_field(frame, name, "attributes") for name in options.attributes]
+    numeric = [each.name for each in fields if isinstance(each.dataType, T.NumericType)]
+    methods = {find_column(frame, name, "bins"): method for name, method in options.bins.items()}
+    for name in methods.keys() - numeric:
+        raise OptionError(f"`bins` names {name!r}, which is not a numeric column among the `attributes`.")
+    bins = fit_ranges(frame, {name: methods.get(name, _DEFAULT_BINS) for name in numeric})
+    return {each.name: bins.get(each.name) for each in fields}
+
+
+def _attribute(frame: DataFrame, name: str, bins: Ranges | None) -> Column:
+    found = frame.schema[find_column(frame, name, "attributes")]
+    values = column(found.name)
+    if bins:
+        if not isinstance(found.dataType, T.NumericType | T.NullType):
+            raise InputError(f"The attribute {name!r} was a number in training, but is not one here.")
+        values = bins.label(values)
+    elif isinstance(found.dataType, T.FractionalType):
+        # 2, 2.0 and 2.00 are one value, whichever type the file of the day was read with.
+        values = F.when(~F.isnan(values), F.regexp_replace(values.cast("string"), r"\.0*$|(\.\d*[1-9])0+$", "$1"))
+    return F.concat(F.lit(f"{name}="), values.cast("string"))
+
+
+def segment_names(n_columns: int) -> list[str]:
+    """Name the `by` columns so that they cannot clash with ours."""
+    return [f"by{position}" for position in range(n_columns)]

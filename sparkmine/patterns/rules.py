@@ -1,0 +1,85 @@
+"""Make rules from itemsets, on the executors."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from sparkmine.engine.blocks import Blocks, Stored
+from sparkmine.engine.limiting import Lot, store_all_within
+from sparkmine.engine.sharing import Shared
+from sparkmine.errors import InputError, LimitError
+from sparkmine.patterns.kernels.index import RowIndex, find_rows, index_rows
+from sparkmine.patterns.kernels.rows import Rows, concat, lengths, where
+from sparkmine.patterns.kernels.splitting import Rules, Sides, candidate_rules, take_rules
+from sparkmine.patterns.measures import STANDARD, Contingency
+from sparkmine.patterns.options import RuleOptions
+from sparkmine.patterns.slices import slices_of
+from sparkmine.patterns.vocabulary import Vocabulary
+
+
+def make_rules(
+    itemsets: Stored[Rows], known: Stored[Rows], vocabulary: Shared[Vocabulary], options: RuleOptions, limit: int
+) -> tuple[Stored[Rules], int]:
+    """Store and count the rules that pass the thresholds. `known` holds the counts of their longer sides."""
+    stored = store_all_within(_rounds(itemsets, known, vocabulary, options), limit)
+    if stored is None:
+        raise too_many_rules(limit)
+    return stored
+
+
+def too_many_rules(limit: int) -> LimitError:
+    return LimitError(
+        f"There are more than {limit:,} rules. Raise `min_confidence`, `min_lift` or `min_support`; "
+        "set `max_length` or `consequent`; or raise `max_rules`."
+    )
+
+
+def contingency(rules: Rules, vocabulary: Vocabulary) -> Contingency:
+    baskets = vocabulary.baskets_of(rules.consequents)
+    counts = rules.counts, rules.antecedents.weights, rules.consequents.weights, baskets
+    return Contingency(*(each.astype(np.float64) for each in counts))
+
+
+def _rounds(
+    itemsets: Stored[Rows], known: Stored[Rows], vocabulary: Shared[Vocabulary], options: RuleOptions
+) -> Iterator[Blocks[Lot[Rules]]]:
+    """Each round ships one slice of the known counts, and makes the rules whose antecedent is in it."""
+    items, most_right = vocabulary.value, options.max_consequent_length
+    left, right = (items.named(names) | (not names) for names in (options.antecedent, options.consequent))
+    short = known.map(lambda rows: where(rows, lengths(rows) <= most_right)).collect() if most_right > 1 else []
+    consequents = index_rows(concat([items.singles(), *short]))
+    plan = Shared(known.spark, (Sides(left, right, most_right), consequents), "possible consequents")
+    for part, parts, rows in slices_of(known, known.size):
+        antecedents = Shared(known.spark, index_rows(concat([items.singles(), rows])), "itemsets of one slice")
+        thresholds = options.min_confidence, options.min_lift
+        yield itemsets.flat_map(partial(_lots, vocabulary, plan, antecedents, (part, parts), thresholds))
+
+
+def _lots(
+    vocabulary: Shared[Vocabulary],
+    plan: Shared[tuple[Sides, RowIndex]],
+    antecedents: Shared[RowIndex],
+    part_of_parts: tuple[int, int],
+    thresholds: tuple[float, float],
+    itemsets: Rows,
+) -> Iterator[Lot[Rules]]:
+    (sides, consequents), (min_confidence, min_lift) = plan.value, thresholds
+    for rules in candidate_rules(itemsets, sides, *part_of_parts):
+        rules = Rules(
+            _counted(rules.antecedents, antecedents.value), _counted(rules.consequents, consequents), rules.counts
+        )
+        table = contingency(rules, vocabulary.value)
+        passing = (STANDARD["confidence"](table) >= min_confidence) & (STANDARD["lift"](table) >= min_lift)
+        yield int(passing.sum()), partial(_listed, rules, np.flatnonzero(passing))
+
+
+def _listed(rules: Rules, picks: np.ndarray) -> list[Rules]:
+    return [take_rules(rules, picks)]
+
+
+def _counted(side: Rows, index: RowIndex) -> Rows:
+    row = find_rows(index, side)
+    if (row < 0).any():
+        raise InputError("The model lacks the count of an itemset that its rules need. Its folder is damaged.")
+    return side._replace(weights=index.rows.weights[row])

@@ -1,0 +1,82 @@
+"""A basket model as a result folder, and back."""
+
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkmine.columns import column
+from sparkmine.engine.keys import COUNT, ITEM
+from sparkmine.engine.progress import step
+from sparkmine.engine.sharing import Shared
+from sparkmine.patterns.answer import SavedAnswer
+from sparkmine.patterns.hierarchy import Hierarchy
+from sparkmine.patterns.model import BasketModel
+from sparkmine.patterns.preparation import Preparation, segment_names
+from sparkmine.patterns.tables import Tables
+from sparkmine.patterns.vocabulary import Vocabulary
+from sparkmine.storage.publishing import Draft
+from sparkmine.storage.results import SavedResult
+from sparkmine.storage.small_tables import SmallTable
+from sparkmine.storage.spreadsheet import write_spreadsheet
+from sparkmine.table.ranges import Ranges
+
+
+def write(model: BasketModel, draft: Draft, *, csv: bool) -> dict[str, Any]:
+    rules, preparation, tables = model.rules, model.preparation, model.answer.tables
+    most_right = model.rule_options.max_consequent_length
+    with step(model.spark, "writing the result", model.summary["seconds"]):
+        draft.write_table("itemsets", model.itemsets)
+        draft.write_table("rules", rules)
+        draft.write_table("items", _item_table(model))
+        if preparation.by:
+            draft.write_table("segments", model.segment_table())
+        if preparation.hierarchy:
+            draft.write_table("hierarchy", SmallTable.of(preparation.hierarchy.to_table()))
+        if subsets := model.answer.subsets(most_right):
+            draft.write_table("subsets", tables.itemset_frame(subsets))
+        if csv:
+            by = [key.name for key in preparation.by]
+            for name, frame, best in (("itemsets", model.itemsets, "count"), ("rules", rules, "lift")):
+                own = [each for each in frame.columns if each not in by]
+                order = [*map(column, by), F.desc(best), F.desc("count"), *map(column, own[:2])]
+                write_spreadsheet(draft, name, frame.select(*map(column, own + by)), order)
+    attributes = {name: bins and bins.edges for name, bins in preparation.attributes.items()}
+    return {"items": preparation.items, "attributes": attributes, "levels": preparation.level_names}
+
+
+def read(result: SavedResult) -> BasketModel:
+    run, spark = result.run, result.folder.spark
+    items = result.small_table("items")
+    *by, item, _ = items.schema.fields
+    keys = segment_names(len(by))
+    if by:
+        segments = result.small_table("segments").table.rename_columns([*keys, COUNT, "min_count"])
+    else:
+        segments = pa.table({COUNT: [run["counts"]["baskets"]], "min_count": [run["thresholds"]["min_count"]]})
+    order = [(name, "ascending") for name in (*keys, COUNT, ITEM)]
+    table = items.table.rename_columns([*keys, ITEM, COUNT]).sort_by(order).combine_chunks()
+    counts = table[COUNT].to_numpy().copy()
+    vocabulary = Vocabulary(table.drop_columns([COUNT]), counts, segments.drop_columns(["min_count"])).ready()
+
+    saved = run["model"]
+    preparation = Preparation(
+        saved["items"],
+        tuple(by),
+        {name: edges and Ranges(tuple(edges)) for name, edges in saved["attributes"].items()},
+        Hierarchy.of_table(result.small_table("hierarchy").table) if result.has_table("hierarchy") else None,
+        tuple(saved["levels"]),
+    )
+    tables = Tables(Shared(spark, vocabulary, "frequent items"), item.dataType, tuple(by))
+    subsets = result.table("subsets") if result.has_table("subsets") else None
+    answer = SavedAnswer(tables, result.table("itemsets"), subsets, run["options"]["max_consequent_length"])
+    min_counts = segments["min_count"].to_numpy()
+    return BasketModel(spark, preparation, answer, min_counts, result.summary, result.table("rules"))
+
+
+def _item_table(model: BasketModel) -> SmallTable:
+    tables = model.answer.tables
+    vocabulary = tables.vocabulary.value
+    schema = T.StructType([*tables.by, T.StructField(ITEM, tables.item_type), T.StructField(COUNT, T.LongType())])
+    return SmallTable(vocabulary.keys.append_column(COUNT, pa.array(vocabulary.counts)), schema)

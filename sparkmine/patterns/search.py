@@ -1,0 +1,192 @@
+"""Turn the options and the item counts into a search that either miner can run."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from sparkmine.columns import folded
+from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.compiling import BoolArray, Int64Array
+from sparkmine.engine.keys import COUNT, ITEM, KeyIndex
+from sparkmine.engine.sharing import Shared
+from sparkmine.errors import LimitError, OptionError, did_you_mean
+from sparkmine.patterns.census import Census
+from sparkmine.patterns.constraints import ItemValues, to_units
+from sparkmine.patterns.kernels.growth import Space
+from sparkmine.patterns.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits
+from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_sums, where
+from sparkmine.patterns.options import MiningOptions
+from sparkmine.patterns.packing import Packed
+from sparkmine.patterns.preparation import Preparation
+from sparkmine.patterns.vocabulary import Vocabulary, is_named
+
+MOST_FREQUENT_ITEMS = 20_000_000
+POPULAR_ITEMS = 100
+KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL}
+
+
+def counts_for(support: float, baskets: np.ndarray) -> Int64Array:
+    # As floats, 0.28 * 25 is 7.000000000000001, which would round up to 8.
+    share = Fraction(str(support))
+    sizes, size_of = np.unique(baskets, return_inverse=True)
+    return np.array([math.ceil(share * int(size)) for size in sizes], np.int64)[size_of]
+
+
+@dataclass(frozen=True)
+class Search:
+    """Find the itemsets that start with an owned code, reach its `min_count` and keep to the limits."""
+
+    baskets: Blocks[Rows]
+    size: int
+    """The number of items in all the baskets."""
+    space: Space
+    owned: BoolArray
+    limits: Limits
+    vocabulary: Shared[Vocabulary]
+    needed: Int64Array
+    """Each item's own threshold. An itemset needs the lowest among its items."""
+
+    @property
+    def sieve(self) -> Sieve:
+        exact = np.array_equal(self.needed[self.owned], self.space.min_count[self.owned])
+        return Sieve(self.limits, None if exact else self.needed)
+
+    def limited(self, **changes: int) -> Search:
+        return replace(self, limits=self.limits._replace(**changes))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """The limits as a test on found itemsets."""
+
+    limits: Limits
+    needed: Int64Array | None
+
+    def __call__(self, itemsets: Rows) -> Rows:
+        itemsets = self.within_limits(itemsets)
+        if self.needed is None or not len(itemsets.weights):
+            return itemsets
+        needed = np.minimum.reduceat(self.needed[itemsets.items], itemsets.offsets[:-1])
+        return where(itemsets, itemsets.weights >= needed)
+
+    def within_limits(self, itemsets: Rows) -> Rows:
+        limits, sizes = self.limits, lengths(itemsets)
+        keep = (sizes >= limits.min_length) & (sizes <= limits.max_length)
+        if limits.min_value > 0 or limits.max_value < UNBOUNDED:
+            values = row_sums(itemsets, limits.values)
+            keep &= (values >= limits.min_value) & (values <= limits.max_value)
+        return where(itemsets, keep)
+
+
+@dataclass(frozen=True)
+class SearchPlanner:
+    """Plans searches over one census, at any thresholds."""
+
+    census: Census
+    options: MiningOptions
+    preparation: Preparation
+    item_values: ItemValues | None
+
+    @cached_property
+    def level_counts(self) -> dict[int, Int64Array]:
+        names = [folded(name) for name in self.preparation.level_names]
+        counts = {}
+        for name, support in self.options.level_support.items():
+            if folded(name) not in names:
+                hint = did_you_mean(name, self.preparation.level_names)
+                raise OptionError(f"`level_support` names {name!r}, which the `hierarchy` lacks.{hint}")
+            counts[names.index(folded(name))] = counts_for(support, self.census.baskets)
+        return counts
+
+    def plan(self, min_counts: Int64Array, floors: Int64Array | int = 1) -> Search:
+        """Plan a search with a general threshold for each segment, and a floor under every level's."""
+        floors = np.broadcast_to(floors, min_counts.shape)
+        by_level = [self.level_counts.get(n, min_counts) for n in range(len(self.preparation.level_names) or 1)]
+        thresholds = np.maximum(np.array(by_level), floors)
+        table = self._items_from(thresholds.min(axis=0))
+        segment = self._segment_index.find(table)
+        counts, hierarchy = table[COUNT].to_numpy(), self.preparation.hierarchy
+        needed = thresholds[hierarchy.levels_of(table[ITEM]) if hierarchy else 0, segment]
+        usable = counts >= thresholds.min(axis=0)[segment]
+        owned = usable & is_named(table[ITEM], self.options.must_include) if self.options.must_include else usable
+
+        # Owners come first, so that each wanted itemset starts with one; then low thresholds; then the rare.
+        order = np.lexsort((counts, needed, ~owned, usable, segment))
+        order = order[(usable | _popular(segment, counts))[order]]
+        keys = table.take(order).drop_columns([COUNT]).combine_chunks()
+        vocabulary = Vocabulary(keys, counts[order], self.census.segments).ready()
+        usable, owned, needed = usable[order], owned[order], needed[order]
+
+        no_prefix = Rows(np.zeros(len(min_counts) + 1, np.int32), np.zeros(0, np.int32), min_counts * 0)
+        codes, problem = np.arange(len(order), dtype=np.int32), vocabulary.segment
+        space = Space(codes, vocabulary.counts, _lowest_from_here(needed, problem), problem, problem, no_prefix)
+        shared = Shared(self.census.blocks.spark, vocabulary, "frequent items")
+        baskets = self._encoded(shared, np.where(usable, codes, np.int32(-1)))
+        size = int(vocabulary.counts[usable].sum())
+        return Search(baskets, size, space, owned, self._limits(vocabulary, usable), shared, needed)
+
+    @cached_property
+    def _segment_index(self) -> KeyIndex:
+        return KeyIndex(self.census.segments.drop_columns([COUNT]))
+
+    def _items_from(self, thresholds: Int64Array) -> pa.Table:
+        """Fetch, in order, the items that are frequent, or common enough to be among the popular ones."""
+        spark, exclude, n_segments = self.census.blocks.spark, self.options.exclude, len(thresholds)
+
+        def reaching(shared: Shared[tuple[KeyIndex, Int64Array]], table: pa.Table) -> tuple[Int64Array, BoolArray]:
+            segment = shared.value[0].find(table)
+            return segment, (table[COUNT].to_numpy() >= shared.value[1][segment]) & ~is_named(table[ITEM], exclude)
+
+        frequent = Shared(spark, (self._segment_index, thresholds), "segments")
+        found = sum(self.census.ask(lambda table: np.bincount(*reaching(frequent, table), n_segments)), np.zeros(1))
+        if found.sum() > MOST_FREQUENT_ITEMS:
+            raise LimitError(
+                f"More than {MOST_FREQUENT_ITEMS:,} items are frequent. Raise `min_support` or `min_count`."
+            )
+        lowest = np.where(found < POPULAR_ITEMS, np.minimum(thresholds, self.census.baskets // 1000), thresholds)
+        common = Shared(spark, (self._segment_index, lowest), "segments")
+        return pa.concat_tables(self.census.ask(lambda table: table.filter(reaching(common, table)[1]))).sort_by(ITEM)
+
+    def _encoded(self, vocabulary: Shared[Vocabulary], kept_codes: np.ndarray) -> Blocks[Rows]:
+        kept = Shared(self.census.blocks.spark, np.append(kept_codes, np.int32(-1)), "frequent items")
+
+        def encode(block: Packed) -> Rows:
+            baskets = Rows(block.offsets, block.codes.astype(np.int32), np.ones(len(block.offsets) - 1, np.int64))
+            return recode(baskets, kept.value[vocabulary.value.index.find(block.keys)])
+
+        return self.census.blocks.map(encode)
+
+    def _limits(self, vocabulary: Vocabulary, usable: BoolArray) -> Limits:
+        options = self.options
+        values = np.zeros(len(vocabulary), np.int64)
+        if self.item_values is not None:
+            own = usable & self.preparation.is_plain_item(vocabulary.keys[ITEM])
+            values = self.item_values.of(vocabulary.keys[ITEM], required=own)
+        return Limits(
+            KINDS[options.kind],
+            min(options.min_length, UNBOUNDED),
+            min(options.max_length or UNBOUNDED, UNBOUNDED),
+            to_units(options.min_value or 0),
+            UNBOUNDED if options.max_value is None else to_units(options.max_value),
+            values,
+            vocabulary.ancestors(self.preparation.hierarchy),
+        )
+
+
+def _popular(segment: Int64Array, counts: Int64Array) -> BoolArray:
+    """Mark each segment's most common items, which fill up recommendations even if they are not frequent."""
+    order = np.lexsort((-counts, segment))
+    popular = np.empty(len(order), np.bool_)
+    popular[order] = np.arange(len(order)) - np.searchsorted(segment[order], segment[order]) < POPULAR_ITEMS
+    return popular
+
+
+def _lowest_from_here(needed: Int64Array, segment: np.ndarray) -> Int64Array:
+    """Give the lowest threshold from each code to the end of its segment: what its itemsets may need."""
+    distinct, number = np.unique(needed, return_inverse=True)
+    lifted = segment.astype(np.int64) << 32 | number
+    return distinct[np.minimum.accumulate(lifted[::-1])[::-1] & 0xFFFFFFFF]

@@ -1,0 +1,112 @@
+"""The k most frequent itemsets of each segment: higher count first, then shorter, then first in order."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparkmine.engine.blocks import Blocks, Note, Stored
+from sparkmine.engine.compiling import Int64Array
+from sparkmine.engine.sharing import Shared
+from sparkmine.errors import LimitError
+from sparkmine.patterns.fpgrowth import growing, open_bar
+from sparkmine.patterns.kernels.rows import Rows, concat, deal, lengths, pieces, recode, take, where
+from sparkmine.patterns.kernels.trie import build_trie
+from sparkmine.patterns.search import Search
+from sparkmine.patterns.sharding import Shard, shard_rounds
+from sparkmine.patterns.vocabulary import Vocabulary
+
+MOST_COMPARED = 100_000_000
+_TASK_ROWS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Best:
+    """The chosen itemsets, and for each segment their number, highest and lowest count and longest length."""
+
+    itemsets: Stored[Rows]
+    found: Int64Array
+    highest: Int64Array
+    lowest: Int64Array
+    longest: Int64Array
+
+
+def search_best(search: Search, k: int) -> Best:
+    """Run FP-growth with a bar that each task raises to its k-th best itemset so far."""
+    vocabulary, sieve = search.vocabulary, Shared(search.baskets.spark, search.sieve, "frequent items")
+
+    def best_of_task(shards: Iterator[Shard]) -> Iterator[Rows]:
+        bar, held, compared = open_bar(vocabulary.value.segments.num_rows), concat([]), 0
+        for shard in shards:
+            own_bar = bar.copy()
+            with closing(growing(shard, False, own_bar, min(max(k, 1024), 1 << 20))) as batches:
+                for rows, _ in batches:
+                    compared = _within_limit(compared + len(rows.weights), k * len(bar))
+                    if not len(rows.weights):
+                        continue
+                    current = vocabulary.value.segment_of(rows)[-1]
+                    rows = sieve.value(recode(rows, np.arange(len(vocabulary.value), dtype=np.int32)))
+                    held, segment, rank = _ranked(concat([held, rows]), vocabulary.value, k)
+                    last = rank == k - 1
+                    bar[segment[last]] = np.column_stack([held.weights[last], lengths(held)[last]])
+                    own_bar[segment[last]] = bar[segment[last]]
+                    # The kernel takes one segment after another, so only the current one can still change.
+                    yield where(held, segment != current)
+                    held = where(held, segment == current)
+        yield held
+
+    with ExitStack() as cleanup:
+        rounds = cleanup.enter_context(closing(shard_rounds(search)))
+        parts = []
+        for shards in rounds:
+            parts.append(shards.stream(best_of_task).store())
+            cleanup.callback(parts[-1].release)
+        return choose_best(Stored.union(parts), vocabulary, k)
+
+
+def choose_best(itemsets: Blocks[Rows], vocabulary: Shared[Vocabulary], k: int) -> Best:
+    n_segments = vocabulary.value.segments.num_rows
+    groups = min(n_segments, max(itemsets.slots, n_segments * k // _TASK_ROWS))
+
+    def choose(group: tuple[int, Iterator[Rows]]) -> Iterator[Any]:
+        held, waiting, n_waiting = concat([]), [], 0
+        for rows in group[1]:
+            waiting.append(rows)
+            n_waiting += len(rows.weights)
+            if n_waiting > _TASK_ROWS:
+                held, waiting, n_waiting = _ranked(concat([held, *waiting]), vocabulary.value, k)[0], [], 0
+        held, segment, rank = _ranked(concat([held, *waiting]), vocabulary.value, k)
+        yield from pieces(held, 1 << 16)
+        first = np.flatnonzero(rank == 0)
+        last = np.append(first[1:], len(rank)) - 1
+        longest = np.maximum.reduceat(lengths(held), first)
+        yield Note((segment[first], np.array([rank[last] + 1, held.weights[first], held.weights[last], longest])))
+
+    by_segment = itemsets.flat_map(lambda rows: deal(rows, vocabulary.value.segment_of(rows) % groups))
+    chosen = by_segment.exchange(groups).flat_map(choose).store()
+    figures = np.zeros((4, n_segments), np.int64)
+    for segments, own in chosen.notes:
+        figures[:, segments] = own
+    return Best(chosen, *figures)
+
+
+def _ranked(rows: Rows, vocabulary: Vocabulary, k: int) -> tuple[Rows, np.ndarray, Int64Array]:
+    """Sort and cut each segment's rows. Also give each row's segment, and its rank there."""
+    segment = vocabulary.segment_of(rows)
+    # A trie numbers its nodes by length, then in lexical order.
+    _, tie_order = build_trie(recode(rows, vocabulary.place), np.zeros(len(segment)), 1)
+    order = np.lexsort((tie_order, -rows.weights, segment))
+    segment = segment[order]
+    rank = np.arange(len(order)) - np.searchsorted(segment, segment)
+    return take(rows, order[rank < k]), segment[rank < k], rank[rank < k]
+
+
+def _within_limit(compared: int, wanted: int) -> int:
+    if compared > max(MOST_COMPARED, 20 * wanted):
+        raise LimitError(
+            f"More than {MOST_COMPARED:,} itemsets tie for the last of the `top_k` places. "
+            "Use `kind` closed, lower `min_length`, or set `max_basket_size`."
+        )
+    return compared

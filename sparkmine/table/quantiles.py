@@ -1,0 +1,122 @@
+"""A summary of a numeric column that is the same for any order or partitioning of its rows.
+
+Values that agree in their leading bits share a cell, which keeps their least, their greatest and their
+weight. It drops the fewest bits that leave no more cells than its capacity: none, if the values are few.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from sparkmine.columns import column
+from sparkmine.engine.batches import as_floats
+from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.compiling import FloatArray, Int64Array
+from sparkmine.engine.summing import merge_by_key
+from sparkmine.table.kernels.sketching import add_ranges, in_order
+
+CAPACITY = 4096
+CELL_BYTES = 24
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """Cells in ascending order."""
+
+    low: FloatArray
+    high: FloatArray
+    weights: FloatArray
+    capacity: int
+    dropped_bits: int
+
+    def merge(self, other: Sketch) -> Sketch:
+        sketcher = Sketcher(self.capacity, max(self.dropped_bits, other.dropped_bits))
+        for each in (self, other):
+            sketcher.add_ranges(each.low, each.high, each.weights)
+        return sketcher.finish()
+
+    def bin_starts(self, bins: int) -> Int64Array:
+        """Give the first cell of each of up to `bins` runs of about equal weight."""
+        if len(self.weights) <= bins:
+            return np.arange(len(self.weights))
+        # A very common value takes one bin, and leaves the other bins to the rest.
+        weights = self.weights
+        for _ in range(bins.bit_length() + 20):
+            weights = np.minimum(weights, weights.sum() / bins)
+        below = np.cumsum(weights) - weights
+        return np.unique(np.floor(below * bins / weights.sum() + 1e-9).clip(max=bins - 1), return_index=True)[1]
+
+    def quantiles(self, shares: Sequence[float]) -> FloatArray:
+        """Give the least value with each share of the weight at or below it. Exact if no bits were dropped."""
+        reached = np.cumsum(self.weights)
+        wanted = np.asarray(shares) * reached[-1]
+        cell = np.searchsorted(reached, wanted).clip(max=len(reached) - 1)
+        within = 1 - (reached[cell] - wanted) / self.weights[cell]
+        return self.low[cell] + within * (self.high[cell] - self.low[cell])
+
+
+class Sketcher:
+    def __init__(self, capacity: int = CAPACITY, dropped_bits: int = 0) -> None:
+        """The capacity must be a power of two."""
+        self._ranges, self._sums = np.zeros((4 * capacity, 2), np.int64), np.zeros(4 * capacity)
+        self._state, self._capacity = np.array([0, dropped_bits]), capacity
+        self._first: list[tuple[FloatArray, FloatArray, FloatArray]] | None = []
+
+    def add(self, values: FloatArray, weights: FloatArray) -> None:
+        """Add values, which must not be -0.0. NaN is left out."""
+        self.add_ranges(values, values, weights)
+
+    def add_ranges(self, lows: FloatArray, highs: FloatArray, weights: FloatArray) -> None:
+        if self._first is None:
+            add_ranges(self._ranges, self._sums, self._state, lows.view(np.int64), highs.view(np.int64), weights)
+            return
+        self._first.append((lows, highs, weights))
+        if sum(len(part[0]) for part in self._first) > 3 * self._capacity:
+            self._start()
+
+    def _start(self) -> None:
+        """Drop at once the bits that the first values call for. The table would be rebuilt for each of them."""
+        parts, self._first = self._first, None
+        if not parts:
+            return
+        lows, highs, weights = map(np.concatenate, zip(*parts, strict=True))
+        bits = np.sort(lows[(weights > 0) & ~np.isnan(lows)]).view(np.uint64)
+        if len(bits) > self._capacity:
+            # Neighbours share a cell once all the bits in which they differ are dropped.
+            differences = np.partition(bits[1:] ^ bits[:-1], -self._capacity)
+            self._state[1] = max(self._state[1], int(differences[-self._capacity]).bit_length())
+        self.add_ranges(lows, highs, weights)
+
+    def finish(self) -> Sketch:
+        self._start()
+        cells = np.flatnonzero(self._sums)
+        cells = cells[np.argsort(self._ranges[cells, 0])]
+        low, high = (in_order.py_func(self._ranges[cells, end]).view(np.float64) for end in (0, 1))  # type: ignore[attr-defined]
+        return Sketch(low, high, self._sums[cells], self._capacity, int(self._state[1]))
+
+
+def finite_floats(values: pa.Array) -> FloatArray:
+    """Give floats for a sketch: infinities become NaN, and adding zero turns -0.0 into 0.0."""
+    floats = as_floats(values)
+    return np.where(np.isinf(floats), np.nan, floats + 0.0)
+
+
+def sketch_columns(frame: DataFrame, names: Sequence[str]) -> list[Sketch]:
+    """Sketch the finite values of numeric columns, in one pass."""
+    if not names:
+        return []
+
+    def sketch(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Sketch]]:
+        sketchers = [Sketcher() for _ in names]
+        for batch in batches:
+            for sketcher, values in zip(sketchers, batch.columns, strict=True):
+                sketcher.add(finite_floats(values), np.ones(batch.num_rows))
+        return enumerate(sketcher.finish() for sketcher in sketchers)
+
+    numbers = frame.select(*(column(name).cast("double").alias(f"c{n}") for n, name in enumerate(names)))
+    size = len(names) * CAPACITY * CELL_BYTES
+    merged = merge_by_key(Blocks.of_frame(numbers).stream(sketch), Sketch.merge, len(names), size)
+    return [merged.get(n) or Sketcher().finish() for n in range(len(names))]

@@ -1,0 +1,75 @@
+import datetime
+
+import pytest
+
+import sparkmine as sm
+from tests.naive import rules as naive
+from tests.naive.itemsets import frequent_itemsets
+from tests.patterns.cases import ANCESTORS, frame_of, hierarchy_of, random_baskets
+
+BASKETS = random_baskets(21, n=100)
+NEW = [*random_baskets(22, n=30), ["unknown"], ["a", "a", None, "unknown"]]
+RULES = naive.rules(BASKETS, frequent_itemsets(BASKETS, 8), min_confidence=0.6)
+
+
+@pytest.fixture(scope="module")
+def model(spark):
+    with sm.FPGrowth(min_count=8, min_confidence=0.6).fit(frame_of(spark, BASKETS)) as fitted:
+        yield fitted
+
+
+def plain(recommendations):
+    return [(each["item"], each["score"], each["because"]) for each in recommendations]
+
+
+@pytest.mark.parametrize("top", [1, 3, 20])
+def test_recommendations_equal_the_naive_ones(spark, model, top):
+    rows = model.transform(frame_of(spark, NEW), top=top).collect()
+    assert [plain(row.recommendations) for row in rows] == [naive.recommend(b, RULES, BASKETS, top) for b in NEW]
+
+
+def test_an_rdd_gives_an_rdd_of_pairs(spark, model):
+    pairs = model.transform(spark.sparkContext.parallelize(NEW, 3)).collect()
+    assert [(b, plain(found)) for b, found in pairs] == [(b, naive.recommend(b, RULES, BASKETS, 5)) for b in NEW]
+
+
+def test_every_row_and_column_is_kept(spark, model):
+    rows = [(1, datetime.datetime(2024, 5, 1, 12), {"k": [1.5]}, None), (2, None, None, ["a"])]
+    frame = spark.createDataFrame(
+        rows, "`a.b` int, `at``` timestamp, more map<string,array<double>>, Items array<string>"
+    )
+    found = model.transform(frame).collect()
+    assert [tuple(row)[:4] for row in found] == rows
+    assert [row.recommendations is None for row in found] == [True, False]
+    with pytest.raises(sm.InputError, match="`output_prefix`"):
+        model.transform(frame.withColumnRenamed("more", "Recommendations"))
+
+
+def test_groups_lead_to_items_but_are_not_recommended(spark):
+    fitted = sm.FPGrowth(min_count=8, max_length=2, hierarchy=hierarchy_of(spark)).fit(frame_of(spark, BASKETS))
+    old, new = ([set(b).union(*(ANCESTORS.get(item, ()) for item in b)) for b in each] for each in (BASKETS, NEW))
+    rules = naive.rules(old, frequent_itemsets(BASKETS, 8, max_length=2, ancestors=ANCESTORS))
+    found = [plain(row.recommendations) for row in fitted.transform(frame_of(spark, NEW)).collect()]
+    assert found == [naive.recommend(basket, rules, old, 5, never={"AB", "CD", "E", "TOP"}) for basket in new]
+
+
+def test_a_segment_uses_its_own_rules_and_a_new_one_gets_popular_items(spark):
+    schema = "store int, items array<int>"
+    training = spark.createDataFrame([(1, [1, 2])] * 5 + [(2, [1, 3])] * 4, schema)
+    new = spark.createDataFrame([(1, [1]), (2, [1]), (3, [1])], schema)
+    rows = sm.FPGrowth(by="store", min_count=2).fit(training).transform(new).collect()
+    assert [plain(row.recommendations) for row in rows] == [
+        [(2, 5 / 25, [1])],
+        [(3, 4 / 24, [1])],
+        [(2, 5 / 9, []), (3, 4 / 9, [])],
+    ]
+
+
+def test_hit_rate_sees_a_perfect_pattern_whatever_the_partitioning(spark):
+    baskets = [[f"lock{n}", f"key{n}"] for n in range(30)] * 20
+    miner = sm.FPGrowth(min_count=2)
+    rate = miner.hit_rate(frame_of(spark, baskets))
+    assert rate.rules == 1
+    assert rate.popularity < 0.2
+    assert 110 < rate.baskets < 190
+    assert miner.hit_rate(frame_of(spark, baskets[::-1], 5)) == rate
