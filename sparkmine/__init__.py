@@ -21,6 +21,8 @@ lazy from sparkmine.table.trends import add_trends
 lazy from sparkmine.tree.miner import DecisionTree
 lazy from sparkmine.tree.model import TreeModel
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Apriori",
     "BasketModel",

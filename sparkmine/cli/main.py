@@ -3,8 +3,9 @@
 import logging
 import sys
 from collections.abc import Sequence
-from importlib import import_module, metadata
+from importlib import import_module
 
+from sparkmine import __version__
 from sparkmine.cli.flags import parse, respell
 from sparkmine.engine.failures import plain_errors
 from sparkmine.errors import SparkmineError, did_you_mean
@@ -24,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if command in COMMANDS:
         return run_job(command, rest)
     if command == "--version":
-        print(metadata.version("sparkmine"))
+        print(__version__)
     elif command in ("-h", "--help"):
         print("usage: sparkmine COMMAND [--help] [options]\n")
         print("\n".join(f"  {name:<10}{text}" for name, text in COMMANDS.items()))

@@ -7,13 +7,13 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from importlib import metadata
 from typing import Any
 from urllib.parse import unquote
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkmine import __version__
 from sparkmine.errors import InputError, OptionError
 from sparkmine.storage.filesystem import CHUNK_BYTES, HadoopPath, escape_glob
 from sparkmine.storage.results import (
@@ -154,7 +154,7 @@ class Destination:
         run = {
             "format_version": FORMAT_VERSION,
             "kind": self._kind,
-            "sparkmine": metadata.version("sparkmine"),
+            "sparkmine": __version__,
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             **{key: value if key == "model" else without_secrets(value) for key, value in draft.run.items()},
             "tables": tables,
