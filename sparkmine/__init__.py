@@ -11,10 +11,10 @@ lazy from sparkmine.cluster.model import KMeansModel
 lazy from sparkmine.describe.description import Description, describe
 lazy from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError
 lazy from sparkmine.loading import load
-lazy from sparkmine.patterns.grouping import to_baskets
+lazy from sparkmine.patterns.input.grouping import to_baskets
+lazy from sparkmine.patterns.input.shapes import flags_to_baskets, split_items
 lazy from sparkmine.patterns.miners import Apriori, FPGrowth
 lazy from sparkmine.patterns.model import BasketModel
-lazy from sparkmine.patterns.shapes import flags_to_baskets, split_items
 lazy from sparkmine.storage.reading import read_baskets, read_table
 lazy from sparkmine.table.resampling import resample
 lazy from sparkmine.table.trends import add_trends

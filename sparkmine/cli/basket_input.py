@@ -10,8 +10,8 @@ from sparkmine.columns import folded
 from sparkmine.engine.progress import log
 from sparkmine.errors import InputError, OptionError
 from sparkmine.options import check_types
-from sparkmine.patterns.grouping import check_together, to_baskets
-from sparkmine.patterns.shapes import flag_columns, flags_to_baskets, split_items
+from sparkmine.patterns.input.grouping import check_together, to_baskets
+from sparkmine.patterns.input.shapes import flag_columns, flags_to_baskets, split_items
 from sparkmine.storage.reading import Source, open_baskets
 
 

@@ -53,7 +53,7 @@ def run(given: dict[str, Any]) -> None:
         raise OptionError("`chunks` is for `algorithm` apriori only.")
     tables = [table for table in (miner.hierarchy, miner.item_values) if isinstance(table, str)]
     job = Job("baskets", given, ("itemsets", "rules"), tables)
-    job.compile_ahead("patterns")
+    job.compile_ahead("patterns.fpgrowth")
     with job.step("opening the input"):
         source = shape.open(job, miner.items, miner.by, miner.attributes)
     with job.publishing(source) as draft, miner.fit(source.frame) as model:

@@ -10,8 +10,8 @@ from pyspark.sql import types as T
 
 from sparkmine.columns import column
 from sparkmine.engine.blocks import Blocks
-from sparkmine.patterns.packing import code_lists, full_blocks
-from sparkmine.patterns.preparation import BASKETS
+from sparkmine.patterns.input.packing import code_lists, full_blocks
+from sparkmine.patterns.input.preparation import BASKETS
 
 _SHOWN = 20
 _GIANT_MEDIANS, _LEAST_GIANT = 10, 50

@@ -17,7 +17,7 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.progress import step
 from sparkmine.errors import InputError
 from sparkmine.model.result import Result
-from sparkmine.patterns.grouping import check_together, to_baskets
+from sparkmine.patterns.input.grouping import check_together, to_baskets
 from sparkmine.report.parts import Page
 from sparkmine.storage.publishing import Draft, input_folders
 from sparkmine.storage.results import SavedResult

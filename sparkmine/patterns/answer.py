@@ -10,7 +10,7 @@ from sparkmine.engine.blocks import Blocks, Stored
 from sparkmine.engine.lease import Lease
 from sparkmine.errors import OptionError
 from sparkmine.patterns.kernels.rows import Rows
-from sparkmine.patterns.subsets import count_subsets
+from sparkmine.patterns.rules.subsets import count_subsets
 from sparkmine.patterns.tables import Tables
 
 

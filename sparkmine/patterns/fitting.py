@@ -15,16 +15,16 @@ from sparkmine.engine.progress import log, step
 from sparkmine.errors import InputError
 from sparkmine.options import plain_values
 from sparkmine.patterns.answer import MinedAnswer
-from sparkmine.patterns.census import Census, take_census
-from sparkmine.patterns.constraints import ItemValues, check_in_data, outside_hierarchy
+from sparkmine.patterns.input.item_counts import ItemCounts, count_items
+from sparkmine.patterns.input.packing import Packer
+from sparkmine.patterns.input.preparation import Preparation, segment_names
+from sparkmine.patterns.itemsets.mining import SON, Growth, Mined, mine, mine_top
+from sparkmine.patterns.itemsets.thresholds import chosen_counts, given_counts
 from sparkmine.patterns.miners import Apriori, BasketMiner
-from sparkmine.patterns.mining import Growth, Mined, TwoScans, mine, mine_top
 from sparkmine.patterns.model import BasketModel
-from sparkmine.patterns.packing import Packer
-from sparkmine.patterns.preparation import Preparation, segment_names
-from sparkmine.patterns.search import SearchPlanner
+from sparkmine.patterns.search.constraints import ItemValues, check_in_data, outside_hierarchy
+from sparkmine.patterns.search.planning import SearchPlanner
 from sparkmine.patterns.tables import RESERVED_NAMES, Tables
-from sparkmine.patterns.thresholds import chosen_counts, given_counts
 from sparkmine.storage.publishing import input_folders
 
 
@@ -40,13 +40,13 @@ def fit(data: DataFrame | RDD[Any], miner: BasketMiner) -> BasketModel:
             preparation = Preparation.fit(spark, data, miner)
             values = None if miner.item_values is None else ItemValues.fetch(spark, miner.item_values)
             packer = Packer(segment_names(len(preparation.by)), preparation.hierarchy, miner.max_basket_size)
-            census = take_census(preparation.batches(data), packer)
-            unless_needed.callback(census.blocks.release)
-            cleanup.callback(census.release_counts)
+            item_counts = count_items(preparation.batches(data), packer)
+            unless_needed.callback(item_counts.blocks.release)
+            cleanup.callback(item_counts.release_counts)
             for option in ("must_include", "exclude", "antecedent", "consequent"):
-                check_in_data(census, getattr(miner, option), option)
-            counts = _input_counts(census, preparation)
-        mined, min_counts, chosen = _mine(SearchPlanner(census, miner, preparation, values), miner, seconds)
+                check_in_data(item_counts, getattr(miner, option), option)
+            counts = _input_counts(item_counts, preparation)
+        mined, min_counts, chosen = _mine(SearchPlanner(item_counts, miner, preparation, values), miner, seconds)
 
         # Rules need the count of every subset. Where the answer lacks some, the baskets stay to count them.
         lacking = (
@@ -54,14 +54,14 @@ def fit(data: DataFrame | RDD[Any], miner: BasketMiner) -> BasketModel:
         )
         if lacking:
             unless_needed.pop_all()
-    item_type = preparation.item_type(data) if isinstance(data, DataFrame) else from_arrow_type(census.item_type)
+    item_type = preparation.item_type(data) if isinstance(data, DataFrame) else from_arrow_type(item_counts.item_type)
     tables = Tables(mined.search.vocabulary, item_type, preparation.by)
     answer = MinedAnswer(tables, mined.itemsets.balanced(), mined.search.baskets if lacking else None)
     summary = {
         "algorithm": "apriori" if isinstance(miner, Apriori) else "fpgrowth",
         "options": plain_values(miner),
         "counts": {**counts, "itemsets": mined.total},
-        "thresholds": _thresholds(census, min_counts, chosen),
+        "thresholds": _thresholds(item_counts, min_counts, chosen),
         "metrics": mined.metrics,
         "seconds": seconds,
     }
@@ -72,14 +72,14 @@ def fit(data: DataFrame | RDD[Any], miner: BasketMiner) -> BasketModel:
 
 def _mine(planner: SearchPlanner, miner: BasketMiner, seconds: dict[str, float]) -> tuple[Mined, Int64Array, bool]:
     """Also give each segment's threshold, and whether it was chosen from the data."""
-    spark, algorithm = (planner.census.blocks.spark, TwoScans(miner.chunks) if isinstance(miner, Apriori) else Growth())
+    spark, algorithm = (planner.item_counts.blocks.spark, SON(miner.chunks) if isinstance(miner, Apriori) else Growth())
     min_counts = given_counts(planner)
     chosen = min_counts is None and (miner.top_k is None or miner.kind == "maximal")
     if chosen:
         with step(spark, "choosing the support", seconds):
             min_counts = chosen_counts(planner)
     elif min_counts is None:
-        min_counts = np.ones(len(planner.census.baskets), np.int64)
+        min_counts = np.ones(len(planner.item_counts.baskets), np.int64)
     assert min_counts is not None
     with step(spark, "mining itemsets", seconds):
         if miner.top_k is None:
@@ -87,30 +87,30 @@ def _mine(planner: SearchPlanner, miner: BasketMiner, seconds: dict[str, float])
         return *mine_top(algorithm, planner, min_counts, miner.top_k), chosen
 
 
-def _input_counts(census: Census, preparation: Preparation) -> dict[str, Any]:
+def _input_counts(item_counts: ItemCounts, preparation: Preparation) -> dict[str, Any]:
     counts = {
-        "baskets": int(census.baskets.sum()),
-        "null_baskets": census.null_baskets,
-        "large_baskets": census.large_baskets,
-        "segments": len(census.baskets),
+        "baskets": int(item_counts.baskets.sum()),
+        "null_baskets": item_counts.null_baskets,
+        "large_baskets": item_counts.large_baskets,
+        "segments": len(item_counts.baskets),
     }
-    if census.null_baskets:
-        log.warning("Skipped %s rows with a null basket or a null basket key.", f"{census.null_baskets:,}")
-    if census.large_baskets:
-        log.warning("Left out %s baskets that are larger than `max_basket_size`.", f"{census.large_baskets:,}")
+    if item_counts.null_baskets:
+        log.warning("Skipped %s rows with a null basket or a null basket key.", f"{item_counts.null_baskets:,}")
+    if item_counts.large_baskets:
+        log.warning("Left out %s baskets that are larger than `max_basket_size`.", f"{item_counts.large_baskets:,}")
     if preparation.hierarchy:
-        counts["items_outside_hierarchy"], names = outside_hierarchy(census, preparation)
+        counts["items_outside_hierarchy"], names = outside_hierarchy(item_counts, preparation)
         if names:
             number, examples = f"{counts['items_outside_hierarchy']:,}", ", ".join(map(repr, names))
             log.warning("The `hierarchy` lacks %s items, such as %s. They are mined without a group.", number, examples)
     return counts
 
 
-def _thresholds(census: Census, min_counts: Int64Array, chosen: bool) -> dict[str, Any]:
+def _thresholds(item_counts: ItemCounts, min_counts: Int64Array, chosen: bool) -> dict[str, Any]:
     """With several segments, the model's `segments` table holds the threshold of each."""
     if len(min_counts) > 1:
         return {"chosen_from_data": chosen}
-    min_count, support = int(min_counts[0]), float(min_counts[0] / census.baskets[0])
+    min_count, support = int(min_counts[0]), float(min_counts[0] / item_counts.baskets[0])
     if chosen:
         log.info("Chose a support of %.3g from the data: %s baskets", support, f"{min_count:,}")
     return {"min_count": min_count, "min_support": support, "chosen_from_data": chosen}

@@ -12,8 +12,8 @@ from sparkmine.patterns.options import MiningOptions
 if TYPE_CHECKING:
     from pyspark import RDD
 
-    from sparkmine.patterns.hit_rate import HitRate
     from sparkmine.patterns.model import BasketModel
+    from sparkmine.patterns.recommend.hit_rate import HitRate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class BasketMiner(MiningOptions):
 
     def hit_rate(self, baskets: DataFrame, top: int = 5) -> HitRate:
         """Fit on three quarters of the baskets, and judge the recommendations on the rest."""
-        from sparkmine.patterns.hit_rate import hold_out, measure
+        from sparkmine.patterns.recommend.hit_rate import hold_out, measure
 
         if not isinstance(baskets, DataFrame):
             raise InputError("A hit rate needs a DataFrame. Make one with `rdd.map(lambda b: (b,)).toDF(['items'])`.")

@@ -19,14 +19,14 @@ from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError
 from sparkmine.model.result import Result
 from sparkmine.options import field_types, pick, plain_values, refuse_unknown
 from sparkmine.patterns.answer import Answer
-from sparkmine.patterns.highlights import highlights, likely_highlights
-from sparkmine.patterns.kernels.splitting import Rules
+from sparkmine.patterns.input.preparation import Preparation
+from sparkmine.patterns.itemsets.kernels.splitting import Rules
 from sparkmine.patterns.options import RuleOptions
 from sparkmine.patterns.page import page
-from sparkmine.patterns.preparation import Preparation
-from sparkmine.patterns.pruning import prune, prunes
-from sparkmine.patterns.recommending import Recommender, recommend_frame, recommend_rdd
-from sparkmine.patterns.rules import make_rules, too_many_rules
+from sparkmine.patterns.recommend.recommender import Recommender, recommend_frame, recommend_rdd
+from sparkmine.patterns.rules.generation import make_rules, too_many_rules
+from sparkmine.patterns.rules.highlights import highlights, likely_highlights
+from sparkmine.patterns.rules.pruning import prune, prunes
 from sparkmine.report.parts import Page
 from sparkmine.storage.publishing import Draft
 from sparkmine.storage.small_tables import SmallTable

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparkmine.patterns.highlights import EACH
+from sparkmine.patterns.rules.highlights import EACH
 from sparkmine.report.parts import Bars, Links, Page, Plot, Section, Table, spelled
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from sparkmine.engine.keys import COUNT, ITEM
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.patterns.answer import SavedAnswer
-from sparkmine.patterns.hierarchy import Hierarchy
+from sparkmine.patterns.input.hierarchy import Hierarchy
+from sparkmine.patterns.input.preparation import Preparation, segment_names
+from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.model import BasketModel
-from sparkmine.patterns.preparation import Preparation, segment_names
 from sparkmine.patterns.tables import Tables
-from sparkmine.patterns.vocabulary import Vocabulary
 from sparkmine.storage.publishing import Draft
 from sparkmine.storage.results import SavedResult
 from sparkmine.storage.small_tables import SmallTable

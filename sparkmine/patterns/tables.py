@@ -14,13 +14,13 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import ITEM
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError
+from sparkmine.patterns.input.packing import code_lists, codes_by_segment
+from sparkmine.patterns.input.preparation import segment_names
+from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.itemsets.kernels.splitting import Rules
 from sparkmine.patterns.kernels.rows import Rows, recode
-from sparkmine.patterns.kernels.splitting import Rules
 from sparkmine.patterns.measures import MEASURES, STANDARD
-from sparkmine.patterns.packing import code_lists, codes_by_segment
-from sparkmine.patterns.preparation import segment_names
-from sparkmine.patterns.rules import contingency
-from sparkmine.patterns.vocabulary import Vocabulary
+from sparkmine.patterns.rules.generation import contingency
 
 RESERVED_NAMES = {"items", "item", "antecedent", "consequent", "count", "min_count", *STANDARD, *MEASURES}
 

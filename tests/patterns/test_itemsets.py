@@ -9,7 +9,10 @@ from pyspark.sql import functions as F
 
 import sparkmine as sm
 from sparkmine.engine import limiting, summing
-from sparkmine.patterns import apriori, census, sharding, slices
+from sparkmine.patterns.fpgrowth import sharding
+from sparkmine.patterns.input import item_counts
+from sparkmine.patterns.search import slices
+from sparkmine.patterns.son import mining as son
 from tests.naive import itemsets as naive
 from tests.patterns.cases import ANCESTORS, LETTERS, MINERS, frame_of, hierarchy_of, itemsets_of, random_baskets
 
@@ -100,7 +103,7 @@ def test_a_large_input_is_filtered_by_pairs_and_split(spark, monkeypatch, kind, 
 
 @both_miners
 def test_small_budgets_give_the_same_answer(spark, monkeypatch, miner):
-    monkeypatch.setattr(census, "DRIVER_TALLY_BYTES", 0)
+    monkeypatch.setattr(item_counts, "DRIVER_TALLY_BYTES", 0)
     monkeypatch.setattr(summing, "DRIVER_BYTES", 0)
     monkeypatch.setattr(limiting, "TRIAL_ROWS", 3)
     monkeypatch.setattr(slices, "SLICE_BYTES", 2000)
@@ -155,7 +158,7 @@ def test_apriori_candidates_do_not_depend_on_order_or_partitioning(spark):
 
 
 def test_apriori_retries_with_fewer_chunks_when_a_giant_basket_floods_one(spark, monkeypatch):
-    monkeypatch.setattr(apriori, "TRIAL_CANDIDATES", 1000)
+    monkeypatch.setattr(son, "TRIAL_CANDIDATES", 1000)
     baskets = [list(range(60))] + [[item] for item in range(60)] * 2
     model = sm.Apriori(min_count=3, chunks=4).fit(frame_of(spark, baskets, kind="int"))
     assert itemsets_of(model) == {(item,): 3 for item in range(60)}
@@ -218,7 +221,7 @@ def test_large_baskets_are_left_out_and_counted(spark):
 @pytest.mark.parametrize("huge", [0, 400])
 def test_many_small_segments_with_or_without_a_huge_one(spark, monkeypatch, huge):
     monkeypatch.setattr(sharding, "SMALL_ITEMS", 200)
-    monkeypatch.setattr(census, "DRIVER_TALLY_BYTES", 0)
+    monkeypatch.setattr(item_counts, "DRIVER_TALLY_BYTES", 0)
     segments = {store: random_baskets(store, 20) for store in range(30)} | {None: random_baskets(99, 10 + huge)}
     frame = spark.createDataFrame(
         [(store, b) for store, own in segments.items() for b in own], "store int, items array<string>"

@@ -3,7 +3,8 @@ import pytest
 
 import sparkmine as sm
 from sparkmine.engine.blocks import Blocks
-from sparkmine.patterns import significance, slices
+from sparkmine.patterns.rules import significance
+from sparkmine.patterns.search import slices
 from tests.naive import rules as naive
 from tests.naive.itemsets import frequent_itemsets
 from tests.patterns.cases import ANCESTORS, MINERS, frame_of, hierarchy_of, random_baskets, rules_of

@@ -5,13 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparkmine.engine.kernels.arrays import offsets_of
+from sparkmine.patterns.fpgrowth.kernels.expansion import count_expanded, expand
+from sparkmine.patterns.fpgrowth.kernels.growth import SearchSpace, grow
 from sparkmine.patterns.kernels.counting import count_itemsets
-from sparkmine.patterns.kernels.expansion import count_expanded, expand
-from sparkmine.patterns.kernels.growth import Space, grow
 from sparkmine.patterns.kernels.index import merge_equal
-from sparkmine.patterns.kernels.levelwise import apriori
 from sparkmine.patterns.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits
 from sparkmine.patterns.kernels.rows import Rows, recode
+from sparkmine.patterns.son.kernels.apriori import apriori
 from tests.naive import itemsets as naive
 from tests.patterns.cases import small_baskets
 
@@ -43,7 +43,7 @@ def grown(rows, min_count, limits, strip):
     n = len(limits.values)
     counts = np.bincount(rows.items, np.repeat(rows.weights, np.diff(rows.offsets)), n).astype(np.int64)
     zeros = np.zeros(n, np.int32)
-    space = Space(np.arange(n, dtype=np.int32), counts, np.full(n, min_count), zeros, zeros, rows_of([[]]))
+    space = SearchSpace(np.arange(n, dtype=np.int32), counts, np.full(n, min_count), zeros, zeros, rows_of([[]]))
     found = []
     for compact, optional in grow(rows, np.ones(n, bool), space, limits, strip, np.array([[0, UNBOUNDED]]), 3):
         arguments = compact, optional, limits.min_length, limits.max_length

@@ -25,7 +25,7 @@ from sparkmine.patterns.kernels.projection import (
 from sparkmine.patterns.kernels.rows import Rows
 
 
-class Space(NamedTuple):
+class SearchSpace(NamedTuple):
     """What each code in the baskets stands for: an item within one problem.
 
     A problem is a segment, or a projection that was too large for a task. Its codes are consecutive, and
@@ -101,7 +101,7 @@ def sort_by_count(codes: Int32Array, counts: Int64Array, start: int, stop: int) 
 
 @kernel
 def grow(
-    baskets: Rows, owned: BoolArray, space: Space, limits: Limits, strip: bool, bar: Int64Array, batch: int
+    baskets: Rows, owned: BoolArray, space: SearchSpace, limits: Limits, strip: bool, bar: Int64Array, batch: int
 ) -> Iterator[tuple[Rows, Int32Array]]:
     """Yield, in batches, the itemsets that start with an owned code. Their items are not sorted.
 

@@ -18,11 +18,11 @@ from sparkmine.engine.progress import log
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError
 from sparkmine.patterns.kernels.index import RowIndex, empty_table, merge_equal, probe
-from sparkmine.patterns.kernels.levelwise import apriori
 from sparkmine.patterns.kernels.rows import Rows, concat, deal, first_items, lengths, pieces, row_hashes, take, where
-from sparkmine.patterns.merging import by_content, combined, distinct
-from sparkmine.patterns.search import Search
-from sparkmine.patterns.slices import SLICE_BYTES, counted, scatter, slices_of
+from sparkmine.patterns.search.merging import by_content, combined, distinct
+from sparkmine.patterns.search.planning import ItemsetSearch
+from sparkmine.patterns.search.slices import SLICE_BYTES, counted, scatter, slices_of
+from sparkmine.patterns.son.kernels.apriori import apriori
 
 CHUNK_ITEMS = 24_000_000
 """Items in a chunk when memory decides. A retry may make chunks twice as large."""
@@ -50,7 +50,7 @@ class Scans:
     metrics: dict[str, int]
 
 
-def mine(search: Search, chunks: int | None, limit: int) -> Scans:
+def mine(search: ItemsetSearch, chunks: int | None, limit: int) -> Scans:
     """Store the frequent itemsets. They are never more than the candidates, which have their own limit."""
     wanted, fewest = _chunks_by_segment(search, chunks)
     while (found := _scan_one(search, wanted, limit, final=bool((wanted <= fewest).all()))) is None:
@@ -68,7 +68,7 @@ def mine(search: Search, chunks: int | None, limit: int) -> Scans:
     return Scans(itemsets, total, metrics)
 
 
-def _chunks_by_segment(search: Search, chunks: int | None) -> tuple[Int64Array, Int64Array]:
+def _chunks_by_segment(search: ItemsetSearch, chunks: int | None) -> tuple[Int64Array, Int64Array]:
     """Give the chunks to try for each segment, and the fewest that would fit in memory."""
     space = search.space
     sizes = np.bincount(space.segment, space.baskets * (space.baskets >= space.min_count), 1).astype(np.int64)
@@ -82,21 +82,21 @@ def _chunks_by_segment(search: Search, chunks: int | None) -> tuple[Int64Array, 
     return np.maximum(np.minimum(worthwhile, search.baskets.slots), sizes // CHUNK_ITEMS + 1), fewest
 
 
-def _chunking(search: Search, chunks_by_segment: Int64Array) -> Chunking:
+def _chunking(search: ItemsetSearch, chunks_by_segment: Int64Array) -> Chunking:
     chunks = chunks_by_segment[search.space.segment]
     # Below this count in every chunk, the total is below the threshold, however the baskets were dealt.
     return Chunking(chunks, (search.space.min_count - 1) // chunks + 1)
 
 
-def _scan_one(search: Search, chunks_by_segment: Int64Array, limit: int, final: bool) -> Stored[Rows] | None:
+def _scan_one(search: ItemsetSearch, chunks_by_segment: Int64Array, limit: int, final: bool) -> Stored[Rows] | None:
     """Store each chunk's frequent itemsets, or give None if a chunk has too many and fewer might do."""
-    plan = search.owned, _chunking(search, chunks_by_segment).local_count, search.limits, search.sieve
+    plan = search.owned, _chunking(search, chunks_by_segment).local_count, search.limits, search.itemset_filter
     shared = Shared(search.baskets.spark, plan, "frequent items")
     whole = chunks_by_segment.max() == 1
     most_rows, most_items = max(limit, MOST_CANDIDATES) if final else TRIAL_CANDIDATES, MOST_LEVEL_ITEMS
 
     def mine_chunks(chunks: Iterator[tuple[int, Iterator[Rows]]]) -> Iterator[Any]:
-        owned, local_count, limits, sieve = shared.value
+        owned, local_count, limits, itemset_filter = shared.value
         for _, blocks in chunks:
             n_rows, n_items = 0, Counter[int]()
             for level in apriori(merge_equal(concat(combined(blocks))), owned, local_count, limits):
@@ -105,7 +105,7 @@ def _scan_one(search: Search, chunks_by_segment: Int64Array, limit: int, final: 
                 if n_rows > most_rows or n_items[length] > most_items:
                     yield Note(None)
                     return
-                level = sieve(level) if whole else sieve.within_limits(level)
+                level = itemset_filter(level) if whole else itemset_filter.within_limits(level)
                 yield from pieces(level, _PIECE_ROWS)
                 yield Note(len(level.weights))
 
@@ -121,7 +121,7 @@ def _scan_one(search: Search, chunks_by_segment: Int64Array, limit: int, final: 
     return None
 
 
-def _dealt(search: Search, chunks_by_segment: Int64Array) -> Blocks[tuple[int, Iterator[Rows]]]:
+def _dealt(search: ItemsetSearch, chunks_by_segment: Int64Array) -> Blocks[tuple[int, Iterator[Rows]]]:
     """Deal the baskets like cards, longest first, so that chunks are alike and giants are spread evenly."""
     slots, by_size = search.baskets.slots, search.size // CHUNK_ITEMS + 1
     # Small segments share chunks, but start at different ones.
@@ -146,9 +146,9 @@ def _dealt(search: Search, chunks_by_segment: Int64Array) -> Blocks[tuple[int, I
     return distinct(baskets, max(8, 2 * by_size)).flat_map(deal_evenly).exchange(places)
 
 
-def _scan_two(search: Search, found: Stored[Rows], chunking: Chunking) -> tuple[Stored[Rows], int]:
+def _scan_two(search: ItemsetSearch, found: Stored[Rows], chunking: Chunking) -> tuple[Stored[Rows], int]:
     """Return the frequent itemsets, and the number of distinct candidates."""
-    min_count, sieve = search.space.min_count, search.sieve
+    min_count, itemset_filter = search.space.min_count, search.itemset_filter
     shared = Shared(found.spark, (chunking, min_count), "frequent items")
 
     def unite(group: tuple[int, Iterator[Rows]]) -> Iterator[Any]:
@@ -170,5 +170,5 @@ def _scan_two(search: Search, found: Stored[Rows], chunking: Chunking) -> tuple[
         for _, _, rows in slices_of(candidates, candidates.size):
             open_ones = counted(where(rows, rows.weights == 0), search.baskets, len(min_count))
             rows = concat([where(rows, rows.weights > 0), open_ones])
-            parts.append(scatter(sieve(where(rows, rows.weights >= min_count[first_items(rows)])), found))
+            parts.append(scatter(itemset_filter(where(rows, rows.weights >= min_count[first_items(rows)])), found))
     return Stored.union(parts), sum(candidates.notes)

@@ -13,7 +13,7 @@ from pyspark.sql import types as T
 from sparkmine.columns import column, find_column, folded
 from sparkmine.engine.blocks import Blocks
 from sparkmine.errors import InputError, LimitError, OptionError
-from sparkmine.patterns.hierarchy import Hierarchy
+from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.options import MiningOptions
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import open_table

@@ -9,13 +9,13 @@ from sparkmine.engine.blocks import Blocks, Stored
 from sparkmine.engine.limiting import Lot, store_all_within
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError
+from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.itemsets.kernels.splitting import Rules, Sides, candidate_rules, take_rules
 from sparkmine.patterns.kernels.index import RowIndex, find_rows, index_rows
 from sparkmine.patterns.kernels.rows import Rows, concat, lengths, where
-from sparkmine.patterns.kernels.splitting import Rules, Sides, candidate_rules, take_rules
 from sparkmine.patterns.measures import STANDARD, Contingency
 from sparkmine.patterns.options import RuleOptions
-from sparkmine.patterns.slices import slices_of
-from sparkmine.patterns.vocabulary import Vocabulary
+from sparkmine.patterns.search.slices import slices_of
 
 
 def make_rules(

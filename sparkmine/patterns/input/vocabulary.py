@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array
 from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
-from sparkmine.patterns.hierarchy import Hierarchy
+from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.kernels.rows import Rows, first_items, from_matrix, recode
 
 

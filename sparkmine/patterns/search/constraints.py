@@ -13,9 +13,9 @@ from sparkmine.engine.compiling import BoolArray, Int64Array
 from sparkmine.engine.keys import COUNT, ITEM, places_in
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, did_you_mean
-from sparkmine.patterns.census import Census
-from sparkmine.patterns.preparation import Preparation, item_table
-from sparkmine.patterns.vocabulary import is_named
+from sparkmine.patterns.input.item_counts import ItemCounts
+from sparkmine.patterns.input.preparation import Preparation, item_table
+from sparkmine.patterns.input.vocabulary import is_named
 
 _NAMES_TO_COMPARE = 50_000
 _MOST_VALUE = 1e12
@@ -59,7 +59,7 @@ class ItemValues:
         return np.append(self.units, 0)[place]
 
 
-def check_in_data(census: Census, names: Sequence[str | int], option: str) -> None:
+def check_in_data(item_counts: ItemCounts, names: Sequence[str | int], option: str) -> None:
     if not names:
         return
 
@@ -69,16 +69,16 @@ def check_in_data(census: Census, names: Sequence[str | int], option: str) -> No
     def commonest(table: pa.Table) -> pa.Table:
         return table.sort_by([(COUNT, "descending")]).take(np.arange(min(table.num_rows, _NAMES_TO_COMPARE)))
 
-    present = {str(item) for part in census.ask(named) for item in part}
+    present = {str(item) for part in item_counts.ask(named) for item in part}
     for name in names:
         if str(name) not in present:
-            known = commonest(pa.concat_tables(census.ask(commonest)))[ITEM].to_pylist()
+            known = commonest(pa.concat_tables(item_counts.ask(commonest)))[ITEM].to_pylist()
             raise InputError(f"`{option}` names {name!r}, which is in no basket.{did_you_mean(name, known)}")
 
 
-def outside_hierarchy(census: Census, preparation: Preparation) -> tuple[int, list[str]]:
+def outside_hierarchy(item_counts: ItemCounts, preparation: Preparation) -> tuple[int, list[str]]:
     """Count the items that the hierarchy lacks, and name the first few."""
-    shared = Shared(census.blocks.spark, preparation, "hierarchy's rows")
+    shared = Shared(item_counts.blocks.spark, preparation, "hierarchy's rows")
 
     def lacking(table: pa.Table) -> tuple[int, list[str]]:
         items = pc.unique(table[ITEM])
@@ -86,5 +86,5 @@ def outside_hierarchy(census: Census, preparation: Preparation) -> tuple[int, li
         items = items.filter(shared.value.is_plain_item(items) & (places_in(items, shared.value.hierarchy.names) < 0))
         return len(items), items.sort()[:5].to_pylist()
 
-    parts = census.ask(lacking)
+    parts = item_counts.ask(lacking)
     return sum(number for number, _ in parts), sorted(name for _, names in parts for name in names)[:5]

@@ -12,14 +12,14 @@ from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array
 from sparkmine.engine.kernels.arrays import offsets_of
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import sum_over_tasks
-from sparkmine.patterns.kernels.growth import Space
+from sparkmine.patterns.fpgrowth.kernels.growth import SearchSpace
+from sparkmine.patterns.fpgrowth.kernels.pairs import SATURATED, PairFilter, add_loads, count_beside, count_pairs, shard
 from sparkmine.patterns.kernels.index import merge_equal
 from sparkmine.patterns.kernels.limits import ALL, CLOSED, Limits
-from sparkmine.patterns.kernels.pairs import SATURATED, PairFilter, add_loads, count_beside, count_pairs, shard
 from sparkmine.patterns.kernels.projection import occurrences, project
 from sparkmine.patterns.kernels.rows import Rows, concat, deal, first_items, lengths, pieces, take, where
-from sparkmine.patterns.merging import distinct
-from sparkmine.patterns.search import Search
+from sparkmine.patterns.search.merging import distinct
+from sparkmine.patterns.search.planning import ItemsetSearch
 
 SHARD_ITEMS = 16_000_000
 """The most items in one projection. A shard holds at most twice as many."""
@@ -35,11 +35,11 @@ _PIECE_ITEMS = 1 << 21
 class Shard(NamedTuple):
     baskets: Rows
     owned: BoolArray
-    space: Space
+    space: SearchSpace
     limits: Limits
 
 
-def shard_rounds(search: Search) -> Generator[Blocks[Shard]]:
+def shard_rounds(search: ItemsetSearch) -> Generator[Blocks[Shard]]:
     """Yield rounds of shards. Run each round before taking the next, which may free its baskets."""
     space, limits, slots = search.space, search.limits, search.baskets.slots
     length = lengths(space.prefixes)[space.problem] + 1
@@ -74,7 +74,7 @@ def shard_rounds(search: Search) -> Generator[Blocks[Shard]]:
     yield _shards(search, group_of, lambda baskets: _filtered(baskets, *routing.value))
 
 
-def _whole_problems(search: Search, sizes: np.ndarray, owned: BoolArray) -> Blocks[Shard]:
+def _whole_problems(search: ItemsetSearch, sizes: np.ndarray, owned: BoolArray) -> Blocks[Shard]:
     """Many small segments balance the tasks by themselves, so each basket is sent just once."""
     groups = search.baskets.slots * (search.size // (search.baskets.slots * SHARD_ITEMS) + 2)
     group_of = _balanced(sizes, sizes >= 0, groups)[search.space.problem]
@@ -105,7 +105,9 @@ def _balanced(loads: np.ndarray, owned: BoolArray, groups: int) -> Int32Array:
     return group_of
 
 
-def _shards(search: Search, group_of: Int32Array, route: Callable[[Rows], Iterable[tuple[int, Rows]]]) -> Blocks[Shard]:
+def _shards(
+    search: ItemsetSearch, group_of: Int32Array, route: Callable[[Rows], Iterable[tuple[int, Rows]]]
+) -> Blocks[Shard]:
     """Give each group its codes, and the baskets that `route` sends it."""
     groups = int(group_of.max(initial=0)) + 1
     plan = Shared(search.baskets.spark, (group_of, search.space, search.limits), "frequent items")
@@ -125,7 +127,7 @@ def _shards(search: Search, group_of: Int32Array, route: Callable[[Rows], Iterab
     return search.baskets.stream(send).exchange(groups).map(receive)
 
 
-def _count_pairs(search: Search) -> tuple[PairFilter, Int64Array]:
+def _count_pairs(search: ItemsetSearch) -> tuple[PairFilter, Int64Array]:
     """Find the pairs that may be frequent, and bound the size of each code's projection."""
     space, whole = search.space, search.limits.kind != ALL
     codes = np.arange(len(space.item))
@@ -157,7 +159,7 @@ def _count_pairs(search: Search) -> tuple[PairFilter, Int64Array]:
     return PairFilter(row_start, mask, np.packbits(frequent, bitorder="little")), loads
 
 
-def _split(search: Search, parents: Int64Array, load: int, owned: BoolArray) -> Iterator[Blocks[Shard]]:
+def _split(search: ItemsetSearch, parents: Int64Array, load: int, owned: BoolArray) -> Iterator[Blocks[Shard]]:
     """Make each oversized projection a problem of its own, to be sharded on its next item.
 
     A parent stays owned only if its own itemset is wanted, which it will list without any baskets.
@@ -177,7 +179,7 @@ def _split(search: Search, parents: Int64Array, load: int, owned: BoolArray) -> 
     above = take(space.prefixes, space.problem[parents].astype(np.int64))
     prefix_items = np.insert(above.items, above.offsets[1:], space.item[parents])
     parent = parents[problem]
-    children = Space(
+    children = SearchSpace(
         space.item[child],
         counts[problem, child],
         space.min_count[parent],
@@ -193,7 +195,7 @@ def _split(search: Search, parents: Int64Array, load: int, owned: BoolArray) -> 
         projections.release()
 
 
-def _count_beside(search: Search, parents: Int64Array) -> Int64Array:
+def _count_beside(search: ItemsetSearch, parents: Int64Array) -> Int64Array:
     n_codes, whole = len(search.owned), search.limits.kind != ALL
 
     def count(blocks: Iterator[Rows]) -> np.ndarray:
@@ -206,7 +208,7 @@ def _count_beside(search: Search, parents: Int64Array) -> Int64Array:
     return sum_over_tasks(search.baskets, count, len(parents) * n_codes).reshape(len(parents), n_codes)
 
 
-def _projections(search: Search, parents: Int64Array, new_code: Int32Array, load: int) -> Stored[Rows]:
+def _projections(search: ItemsetSearch, parents: Int64Array, new_code: Int32Array, load: int) -> Stored[Rows]:
     shared = Shared(search.baskets.spark, new_code, "frequent pairs")
 
     def cut(baskets: Rows) -> Iterator[Rows]:

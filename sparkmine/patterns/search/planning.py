@@ -14,15 +14,15 @@ from sparkmine.engine.compiling import BoolArray, Int64Array
 from sparkmine.engine.keys import COUNT, ITEM, KeyIndex
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError, OptionError, did_you_mean
-from sparkmine.patterns.census import Census
-from sparkmine.patterns.constraints import ItemValues, to_units
-from sparkmine.patterns.kernels.growth import Space
+from sparkmine.patterns.fpgrowth.kernels.growth import SearchSpace
+from sparkmine.patterns.input.item_counts import ItemCounts
+from sparkmine.patterns.input.packing import Packed
+from sparkmine.patterns.input.preparation import Preparation
+from sparkmine.patterns.input.vocabulary import Vocabulary, is_named
 from sparkmine.patterns.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits
 from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_sums, where
 from sparkmine.patterns.options import MiningOptions
-from sparkmine.patterns.packing import Packed
-from sparkmine.patterns.preparation import Preparation
-from sparkmine.patterns.vocabulary import Vocabulary, is_named
+from sparkmine.patterns.search.constraints import ItemValues, to_units
 
 MOST_FREQUENT_ITEMS = 20_000_000
 POPULAR_ITEMS = 100
@@ -37,13 +37,13 @@ def counts_for(support: float, baskets: np.ndarray) -> Int64Array:
 
 
 @dataclass(frozen=True)
-class Search:
+class ItemsetSearch:
     """Find the itemsets that start with an owned code, reach its `min_count` and keep to the limits."""
 
     baskets: Blocks[Rows]
     size: int
     """The number of items in all the baskets."""
-    space: Space
+    space: SearchSpace
     owned: BoolArray
     limits: Limits
     vocabulary: Shared[Vocabulary]
@@ -51,16 +51,16 @@ class Search:
     """Each item's own threshold. An itemset needs the lowest among its items."""
 
     @property
-    def sieve(self) -> Sieve:
+    def itemset_filter(self) -> ItemsetFilter:
         exact = np.array_equal(self.needed[self.owned], self.space.min_count[self.owned])
-        return Sieve(self.limits, None if exact else self.needed)
+        return ItemsetFilter(self.limits, None if exact else self.needed)
 
-    def limited(self, **changes: int) -> Search:
+    def limited(self, **changes: int) -> ItemsetSearch:
         return replace(self, limits=self.limits._replace(**changes))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
-class Sieve:
+class ItemsetFilter:
     """The limits as a test on found itemsets."""
 
     limits: Limits
@@ -84,9 +84,9 @@ class Sieve:
 
 @dataclass(frozen=True)
 class SearchPlanner:
-    """Plans searches over one census, at any thresholds."""
+    """Plans searches over one item_counts, at any thresholds."""
 
-    census: Census
+    item_counts: ItemCounts
     options: MiningOptions
     preparation: Preparation
     item_values: ItemValues | None
@@ -99,10 +99,10 @@ class SearchPlanner:
             if folded(name) not in names:
                 hint = did_you_mean(name, self.preparation.level_names)
                 raise OptionError(f"`level_support` names {name!r}, which the `hierarchy` lacks.{hint}")
-            counts[names.index(folded(name))] = counts_for(support, self.census.baskets)
+            counts[names.index(folded(name))] = counts_for(support, self.item_counts.baskets)
         return counts
 
-    def plan(self, min_counts: Int64Array, floors: Int64Array | int = 1) -> Search:
+    def plan(self, min_counts: Int64Array, floors: Int64Array | int = 1) -> ItemsetSearch:
         """Plan a search with a general threshold for each segment, and a floor under every level's."""
         floors = np.broadcast_to(floors, min_counts.shape)
         by_level = [self.level_counts.get(n, min_counts) for n in range(len(self.preparation.level_names) or 1)]
@@ -118,47 +118,51 @@ class SearchPlanner:
         order = np.lexsort((counts, needed, ~owned, usable, segment))
         order = order[(usable | _popular(segment, counts))[order]]
         keys = table.take(order).drop_columns([COUNT]).combine_chunks()
-        vocabulary = Vocabulary(keys, counts[order], self.census.segments).ready()
+        vocabulary = Vocabulary(keys, counts[order], self.item_counts.segments).ready()
         usable, owned, needed = usable[order], owned[order], needed[order]
 
         no_prefix = Rows(np.zeros(len(min_counts) + 1, np.int32), np.zeros(0, np.int32), min_counts * 0)
         codes, problem = np.arange(len(order), dtype=np.int32), vocabulary.segment
-        space = Space(codes, vocabulary.counts, _lowest_from_here(needed, problem), problem, problem, no_prefix)
-        shared = Shared(self.census.blocks.spark, vocabulary, "frequent items")
+        space = SearchSpace(codes, vocabulary.counts, _lowest_from_here(needed, problem), problem, problem, no_prefix)
+        shared = Shared(self.item_counts.blocks.spark, vocabulary, "frequent items")
         baskets = self._encoded(shared, np.where(usable, codes, np.int32(-1)))
         size = int(vocabulary.counts[usable].sum())
-        return Search(baskets, size, space, owned, self._limits(vocabulary, usable), shared, needed)
+        return ItemsetSearch(baskets, size, space, owned, self._limits(vocabulary, usable), shared, needed)
 
     @cached_property
     def _segment_index(self) -> KeyIndex:
-        return KeyIndex(self.census.segments.drop_columns([COUNT]))
+        return KeyIndex(self.item_counts.segments.drop_columns([COUNT]))
 
     def _items_from(self, thresholds: Int64Array) -> pa.Table:
         """Fetch, in order, the items that are frequent, or common enough to be among the popular ones."""
-        spark, exclude, n_segments = self.census.blocks.spark, self.options.exclude, len(thresholds)
+        spark, exclude, n_segments = self.item_counts.blocks.spark, self.options.exclude, len(thresholds)
 
         def reaching(shared: Shared[tuple[KeyIndex, Int64Array]], table: pa.Table) -> tuple[Int64Array, BoolArray]:
             segment = shared.value[0].find(table)
             return segment, (table[COUNT].to_numpy() >= shared.value[1][segment]) & ~is_named(table[ITEM], exclude)
 
         frequent = Shared(spark, (self._segment_index, thresholds), "segments")
-        found = sum(self.census.ask(lambda table: np.bincount(*reaching(frequent, table), n_segments)), np.zeros(1))
+        found = sum(
+            self.item_counts.ask(lambda table: np.bincount(*reaching(frequent, table), n_segments)), np.zeros(1)
+        )
         if found.sum() > MOST_FREQUENT_ITEMS:
             raise LimitError(
                 f"More than {MOST_FREQUENT_ITEMS:,} items are frequent. Raise `min_support` or `min_count`."
             )
-        lowest = np.where(found < POPULAR_ITEMS, np.minimum(thresholds, self.census.baskets // 1000), thresholds)
+        lowest = np.where(found < POPULAR_ITEMS, np.minimum(thresholds, self.item_counts.baskets // 1000), thresholds)
         common = Shared(spark, (self._segment_index, lowest), "segments")
-        return pa.concat_tables(self.census.ask(lambda table: table.filter(reaching(common, table)[1]))).sort_by(ITEM)
+        return pa.concat_tables(self.item_counts.ask(lambda table: table.filter(reaching(common, table)[1]))).sort_by(
+            ITEM
+        )
 
     def _encoded(self, vocabulary: Shared[Vocabulary], kept_codes: np.ndarray) -> Blocks[Rows]:
-        kept = Shared(self.census.blocks.spark, np.append(kept_codes, np.int32(-1)), "frequent items")
+        kept = Shared(self.item_counts.blocks.spark, np.append(kept_codes, np.int32(-1)), "frequent items")
 
         def encode(block: Packed) -> Rows:
             baskets = Rows(block.offsets, block.codes.astype(np.int32), np.ones(len(block.offsets) - 1, np.int64))
             return recode(baskets, kept.value[vocabulary.value.index.find(block.keys)])
 
-        return self.census.blocks.map(encode)
+        return self.item_counts.blocks.map(encode)
 
     def _limits(self, vocabulary: Vocabulary, usable: BoolArray) -> Limits:
         options = self.options

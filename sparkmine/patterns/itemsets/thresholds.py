@@ -3,9 +3,9 @@
 import numpy as np
 
 from sparkmine.engine.compiling import Int64Array
+from sparkmine.patterns.itemsets.top_k import Best, search_best
 from sparkmine.patterns.kernels.limits import ALL, CLOSED
-from sparkmine.patterns.search import Search, SearchPlanner, counts_for
-from sparkmine.patterns.top_k import Best, search_best
+from sparkmine.patterns.search.planning import ItemsetSearch, SearchPlanner, counts_for
 
 DEFAULT_ITEMSETS = 2000
 """A chosen threshold leaves up to this many itemsets of two items or more."""
@@ -14,7 +14,7 @@ _STEP = 8
 
 
 def given_counts(planner: SearchPlanner) -> Int64Array | None:
-    options, baskets = planner.options, planner.census.baskets
+    options, baskets = planner.options, planner.item_counts.baskets
     if options.min_count is not None:
         return np.full(len(baskets), min(options.min_count, int(baskets.max()) + 1), np.int64)
     return None if options.min_support is None else counts_for(options.min_support, baskets)
@@ -22,7 +22,7 @@ def given_counts(planner: SearchPlanner) -> Int64Array | None:
 
 def chosen_counts(planner: SearchPlanner) -> Int64Array:
     """Choose the lowest count that leaves a readable answer and is not mere chance."""
-    baskets, options = planner.census.baskets, planner.options
+    baskets, options = planner.item_counts.baskets, planner.options
     twice = np.minimum(baskets, 2)
     min_length = 1 if options.max_length == 1 else max(2, options.min_length)
     # Maximal sets come and go with the threshold, but are never more than the closed ones.
@@ -35,10 +35,12 @@ def chosen_counts(planner: SearchPlanner) -> Int64Array:
     return np.maximum(twice, np.minimum(np.maximum(readable, beyond_chance), best.highest))
 
 
-def descend_to_best(planner: SearchPlanner, min_counts: Int64Array, k: int, **limits: int) -> tuple[Search, Best]:
+def descend_to_best(
+    planner: SearchPlanner, min_counts: Int64Array, k: int, **limits: int
+) -> tuple[ItemsetSearch, Best]:
     """Search for the best k above a floor, which keeps the shuffle small, and lower it until they are found."""
     lowest = np.min([min_counts, *planner.level_counts.values()], axis=0)
-    floors = np.maximum(counts_for(_FIRST_SUPPORT, planner.census.baskets), lowest)
+    floors = np.maximum(counts_for(_FIRST_SUPPORT, planner.item_counts.baskets), lowest)
     if limits["kind"] not in (ALL, CLOSED):
         # What is maximal depends on the threshold itself.
         floors = lowest

@@ -4,24 +4,24 @@ import numpy as np
 
 from sparkmine.engine.blocks import Stored
 from sparkmine.engine.compiling import Int64Array
+from sparkmine.patterns.itemsets.kernels.splitting import any_sides, candidate_rules
 from sparkmine.patterns.kernels.index import RowIndex, find_rows, index_rows
 from sparkmine.patterns.kernels.limits import ALL, MAXIMAL, UNBOUNDED
 from sparkmine.patterns.kernels.rows import Rows, where
-from sparkmine.patterns.kernels.splitting import any_sides, candidate_rules
-from sparkmine.patterns.search import Search
-from sparkmine.patterns.slices import scatter, slices_of, tally
+from sparkmine.patterns.search.planning import ItemsetSearch
+from sparkmine.patterns.search.slices import scatter, slices_of, tally
 
 
-def widened(search: Search) -> Search:
+def widened(search: ItemsetSearch) -> ItemsetSearch:
     """Ask for all itemsets, up to one item past the limits: that item may show a set not to be closed."""
     limits = search.limits
     max_value = min(limits.max_value + int(limits.values.max(initial=0)), UNBOUNDED)
     return search.limited(kind=ALL, max_length=min(limits.max_length + 1, UNBOUNDED), max_value=max_value)
 
 
-def condense(itemsets: Stored[Rows], search: Search) -> Stored[Rows]:
+def condense(itemsets: Stored[Rows], search: ItemsetSearch) -> Stored[Rows]:
     """Drop each itemset that is a superset less one item, and for closed sets has that superset's count."""
-    n_items, maximal, sieve = len(search.owned), search.limits.kind == MAXIMAL, search.sieve
+    n_items, maximal, itemset_filter = len(search.owned), search.limits.kind == MAXIMAL, search.itemset_filter
 
     def count_covers(held: tuple[RowIndex, int, int], supersets: Rows) -> Int64Array:
         index, part, parts = held
@@ -33,7 +33,7 @@ def condense(itemsets: Stored[Rows], search: Search) -> Stored[Rows]:
 
     kept = []
     for part, parts, rows in slices_of(itemsets, itemsets.size):
-        rows = sieve(rows)
+        rows = itemset_filter(rows)
         covers = tally(itemsets, (index_rows(rows), part, parts), len(rows.weights), count_covers)
         kept.append(scatter(where(rows, covers == 0), itemsets))
     return Stored.union(kept)

@@ -8,13 +8,14 @@ import numpy as np
 from sparkmine.engine.blocks import Stored
 from sparkmine.engine.compiling import Int64Array
 from sparkmine.errors import LimitError
-from sparkmine.patterns import apriori, fpgrowth
-from sparkmine.patterns.condensing import condense, widened
+from sparkmine.patterns.fpgrowth import mining as fpgrowth
+from sparkmine.patterns.itemsets.condensing import condense, widened
+from sparkmine.patterns.itemsets.thresholds import descend_to_best
+from sparkmine.patterns.itemsets.top_k import choose_best
 from sparkmine.patterns.kernels.limits import ALL, MAXIMAL
 from sparkmine.patterns.kernels.rows import Rows
-from sparkmine.patterns.search import KINDS, Search, SearchPlanner
-from sparkmine.patterns.thresholds import descend_to_best
-from sparkmine.patterns.top_k import choose_best
+from sparkmine.patterns.search.planning import KINDS, ItemsetSearch, SearchPlanner
+from sparkmine.patterns.son import mining as apriori
 
 MOST_BEFORE_CONDENSING = 100_000_000
 
@@ -23,7 +24,7 @@ MOST_BEFORE_CONDENSING = 100_000_000
 class Mined:
     itemsets: Stored[Rows]
     total: int
-    search: Search
+    search: ItemsetSearch
     metrics: dict[str, int] = field(default_factory=dict)
 
 
@@ -31,7 +32,7 @@ class Algorithm(Protocol):
     def prunes_to_kind(self, has_hierarchy: bool) -> bool:
         """Tell whether the search itself can find closed and maximal sets."""
 
-    def run(self, search: Search, limit: int) -> Mined:
+    def run(self, search: ItemsetSearch, limit: int) -> Mined:
         """Find the itemsets. It may refuse as soon as there are more than `limit`."""
 
 
@@ -40,7 +41,7 @@ class Growth:
         # An item's ancestors are in all of its baskets, yet may not join it in a closed set.
         return not has_hierarchy
 
-    def run(self, search: Search, limit: int) -> Mined:
+    def run(self, search: ItemsetSearch, limit: int) -> Mined:
         found = fpgrowth.mine(search, limit)
         if found is None:
             raise _too_many(limit)
@@ -48,18 +49,18 @@ class Growth:
 
 
 @dataclass(frozen=True)
-class TwoScans:
+class SON:
     chunks: int | None
 
     def prunes_to_kind(self, has_hierarchy: bool) -> bool:
         return False
 
-    def run(self, search: Search, limit: int) -> Mined:
+    def run(self, search: ItemsetSearch, limit: int) -> Mined:
         scans = apriori.mine(search, self.chunks, limit)
         return Mined(scans.itemsets, scans.total, search, scans.metrics)
 
 
-def mine(algorithm: Algorithm, search: Search, limit: int) -> Mined:
+def mine(algorithm: Algorithm, search: ItemsetSearch, limit: int) -> Mined:
     if search.limits.kind == ALL or algorithm.prunes_to_kind(search.limits.ancestors.size > 0):
         mined = algorithm.run(search, limit)
     else:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from sparkmine.engine.blocks import Blocks, Stored
+from sparkmine.patterns.itemsets.kernels.splitting import any_sides, candidate_rules
 from sparkmine.patterns.kernels.rows import Rows, lengths, where
-from sparkmine.patterns.kernels.splitting import any_sides, candidate_rules
-from sparkmine.patterns.merging import distinct
-from sparkmine.patterns.slices import SLICE_BYTES, counted, scatter, slices_of
+from sparkmine.patterns.search.merging import distinct
+from sparkmine.patterns.search.slices import SLICE_BYTES, counted, scatter, slices_of
 
 
 def count_subsets(itemsets: Stored[Rows], baskets: Blocks[Rows], n_items: int, most_right: int) -> Stored[Rows]:

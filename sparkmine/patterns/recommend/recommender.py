@@ -17,14 +17,14 @@ from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.worker import task
 from sparkmine.errors import InputError
-from sparkmine.patterns.hierarchy import Hierarchy
-from sparkmine.patterns.kernels.ranking import Offers, best_offers, paths_to
+from sparkmine.patterns.input.hierarchy import Hierarchy
+from sparkmine.patterns.input.packing import code_lists, with_ancestors
+from sparkmine.patterns.input.preparation import BASKETS, Preparation, batch_of_lists
+from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.itemsets.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.patterns.kernels.rows import first_items, lengths, recode
-from sparkmine.patterns.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.patterns.kernels.trie import build_trie
-from sparkmine.patterns.packing import code_lists, with_ancestors
-from sparkmine.patterns.preparation import BASKETS, Preparation, batch_of_lists
-from sparkmine.patterns.vocabulary import Vocabulary
+from sparkmine.patterns.recommend.kernels.ranking import Offers, best_offers, paths_to
 
 if TYPE_CHECKING:
     from pyspark import RDD

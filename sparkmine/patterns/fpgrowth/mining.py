@@ -10,19 +10,19 @@ from sparkmine.engine.blocks import Stored
 from sparkmine.engine.compiling import Int32Array, Int64Array
 from sparkmine.engine.limiting import Lot, store_all_within
 from sparkmine.engine.sharing import Shared
-from sparkmine.patterns.kernels.expansion import count_expanded, expand
-from sparkmine.patterns.kernels.growth import grow
+from sparkmine.patterns.fpgrowth.kernels.expansion import count_expanded, expand
+from sparkmine.patterns.fpgrowth.kernels.growth import grow
+from sparkmine.patterns.fpgrowth.sharding import Shard, shard_rounds
 from sparkmine.patterns.kernels.limits import ALL, UNBOUNDED
 from sparkmine.patterns.kernels.rows import Rows
-from sparkmine.patterns.search import Search
-from sparkmine.patterns.sharding import Shard, shard_rounds
+from sparkmine.patterns.search.planning import ItemsetSearch
 
 BATCH = 1 << 16
 
 
-def mine(search: Search, limit: int) -> tuple[Stored[Rows], int] | None:
+def mine(search: ItemsetSearch, limit: int) -> tuple[Stored[Rows], int] | None:
     """Store the itemsets and count them, unless there are more than `limit`."""
-    sieve = Shared(search.baskets.spark, search.sieve, "frequent items")
+    itemset_filter = Shared(search.baskets.spark, search.itemset_filter, "frequent items")
 
     def lots(shard: Shard) -> Iterator[Lot[Rows]]:
         limits = shard.limits
@@ -31,8 +31,8 @@ def mine(search: Search, limit: int) -> tuple[Stored[Rows], int] | None:
         bar = open_bar(int(shard.space.segment.max(initial=0)) + 1)
         with closing(growing(shard, plain and limits.kind == ALL, bar, BATCH)) as batches:
             for rows, optional in batches:
-                if sieve.value.needed is not None:
-                    rows = sieve.value(rows)
+                if itemset_filter.value.needed is not None:
+                    rows = itemset_filter.value(rows)
                     optional = optional[: len(rows.weights)]
                 found = rows, optional, limits.min_length, limits.max_length
                 yield count_expanded(*found), partial(expand, *found, BATCH)

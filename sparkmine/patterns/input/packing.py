@@ -13,16 +13,16 @@ from sparkmine.engine.compiling import Int32Array
 from sparkmine.engine.kernels.arrays import offsets_of
 from sparkmine.engine.keys import COUNT, ITEM, key_hashes, number_keys
 from sparkmine.errors import InputError, LimitError
-from sparkmine.patterns.hierarchy import Hierarchy
-from sparkmine.patterns.kernels.packing import checksum, drop_repeats
+from sparkmine.patterns.input.hierarchy import Hierarchy
+from sparkmine.patterns.input.kernels.packing import checksum, drop_repeats
+from sparkmine.patterns.input.preparation import BASKETS, N_ATTRIBUTES
 from sparkmine.patterns.kernels.rows import Rows
-from sparkmine.patterns.preparation import BASKETS, N_ATTRIBUTES
 
 BLOCK_ITEMS = 1 << 20
 MOST_ITEMS_IN_A_BASKET = 100_000
 
 
-class Coded(NamedTuple):
+class CodedBaskets(NamedTuple):
     """Baskets as places in `values`, in no order and without repeats."""
 
     values: pa.Array
@@ -44,7 +44,7 @@ class Packed(NamedTuple):
     large_baskets: int
 
 
-def code_lists(lists: pa.Array) -> Coded:
+def code_lists(lists: pa.Array) -> CodedBaskets:
     """Code a column of baskets. A null basket becomes an empty one."""
     offsets = offsets_of(pc.list_value_length(lists).fill_null(0).to_numpy())
     encoded = pc.dictionary_encode(lists.flatten())
@@ -52,14 +52,14 @@ def code_lists(lists: pa.Array) -> Coded:
     codes = encoded.indices.fill_null(-1).to_numpy(zero_copy_only=False, writable=True)
     if not len(values):
         codes[:] = -1
-    return Coded(values, *drop_repeats(offsets, codes, len(values)))
+    return CodedBaskets(values, *drop_repeats(offsets, codes, len(values)))
 
 
-def with_ancestors(baskets: Coded, hierarchy: Hierarchy | None) -> Coded:
+def with_ancestors(baskets: CodedBaskets, hierarchy: Hierarchy | None) -> CodedBaskets:
     if hierarchy is None:
         return baskets
     values, codes = hierarchy.extend(baskets.values, baskets.codes)
-    return Coded(values, *drop_repeats(baskets.offsets * np.int32(codes.shape[1]), codes.ravel(), len(values)))
+    return CodedBaskets(values, *drop_repeats(baskets.offsets * np.int32(codes.shape[1]), codes.ravel(), len(values)))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Packer:
         values, offsets, codes = with_ancestors(baskets, self.hierarchy)
         keys, segments = {ITEM: values}, {COUNT: [batch.num_rows]}
         if self.segment_columns:
-            keys, segments, codes = codes_by_segment(batch, self.segment_columns, Coded(values, offsets, codes))
+            keys, segments, codes = codes_by_segment(batch, self.segment_columns, CodedBaskets(values, offsets, codes))
         counts = np.bincount(codes, minlength=len(keys[ITEM]))
         codes = codes.astype(np.min_scalar_type(len(counts)))
         table = pa.table({**keys, COUNT: counts})
@@ -95,7 +95,7 @@ class Packer:
 
 
 def codes_by_segment(
-    batch: pa.RecordBatch, segment_columns: list[str], baskets: Coded
+    batch: pa.RecordBatch, segment_columns: list[str], baskets: CodedBaskets
 ) -> tuple[dict[str, pa.Array], dict[str, pa.Array], Int32Array]:
     """Give an item another code in each segment. Segments then share no item, and so no itemset.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparkmine.engine.compiling import BoolArray, Int64Array, kernel
 from sparkmine.engine.kernels.hashing import mix
-from sparkmine.patterns.kernels.expansion import next_choice
+from sparkmine.patterns.fpgrowth.kernels.expansion import next_choice
 from sparkmine.patterns.kernels.rows import Rows, concat, row_hashes, take
 
 BATCH = 1 << 17

@@ -10,11 +10,11 @@ from pyspark.sql import functions as F
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import merge_by_key
+from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.itemsets.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.patterns.kernels.rows import row_hashes
-from sparkmine.patterns.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.patterns.measures import STANDARD
-from sparkmine.patterns.rules import contingency
-from sparkmine.patterns.vocabulary import Vocabulary
+from sparkmine.patterns.rules.generation import contingency
 
 EACH = 1000
 """Rules shown for their lift, and again for their count."""

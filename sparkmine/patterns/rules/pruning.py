@@ -10,15 +10,15 @@ from sparkmine.engine.blocks import Blocks, Note, Stored
 from sparkmine.engine.compiling import BoolArray, FloatArray, Int32Array, Int64Array
 from sparkmine.engine.kernels.arrays import positions_by_group
 from sparkmine.engine.sharing import Shared
+from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.itemsets.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.patterns.kernels.index import find_rows, index_rows
 from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_sums, slice_of, take
-from sparkmine.patterns.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.patterns.kernels.trie import build_trie, has_subset_as_strong
 from sparkmine.patterns.measures import MEASURES
 from sparkmine.patterns.options import RuleOptions
-from sparkmine.patterns.rules import contingency
-from sparkmine.patterns.significance import largest_significant
-from sparkmine.patterns.vocabulary import Vocabulary
+from sparkmine.patterns.rules.generation import contingency
+from sparkmine.patterns.rules.significance import largest_significant
 
 _GROUP_BYTES = 16 << 20
 _PIECE_RULES = 1 << 16

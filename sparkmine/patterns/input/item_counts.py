@@ -13,7 +13,7 @@ from sparkmine.engine.kernels.arrays import positions_by_group
 from sparkmine.engine.keys import COUNT, ITEM, decoded, key_hashes, summed
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError
-from sparkmine.patterns.packing import Packed, Packer, full_blocks, mixed_items, packed_checksum
+from sparkmine.patterns.input.packing import Packed, Packer, full_blocks, mixed_items, packed_checksum
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class _Tally:
 
 
 @dataclass(frozen=True)
-class Census:
+class ItemCounts:
     blocks: Stored[Packed]
     segments: pa.Table
     """Each segment's key and number of baskets, in order of key. Without `by` there is one."""
@@ -80,7 +80,7 @@ class Census:
             self.item_counts.release()
 
 
-def take_census(batches: Blocks[pa.RecordBatch], packer: Packer) -> Census:
+def count_items(batches: Blocks[pa.RecordBatch], packer: Packer) -> ItemCounts:
     shared, most_bytes = (Shared(batches.spark, packer, "hierarchy's rows"), DRIVER_TALLY_BYTES // batches.tasks)
 
     def tallying(blocks: Iterator[Packed]) -> Iterator[Any]:
@@ -100,7 +100,7 @@ def take_census(batches: Blocks[pa.RecordBatch], packer: Packer) -> Census:
         raise
 
 
-def _summarise(blocks: Stored[Packed], segment_columns: list[str]) -> Census:
+def _summarise(blocks: Stored[Packed], segment_columns: list[str]) -> ItemCounts:
     tallies: list[_Tally] = blocks.notes
     null_baskets, large_baskets = sum(t.null_baskets for t in tallies), sum(t.large_baskets for t in tallies)
     parts = [table for tally in tallies for table in tally.segments]
@@ -122,7 +122,7 @@ def _summarise(blocks: Stored[Packed], segment_columns: list[str]) -> Census:
     else:
         none = segments.slice(0, 0).add_column(len(segment_columns), ITEM, pa.array([], item_type))
         counts = summed([none, *(decoded(table) for tally in tallies for table in tally.items or [])])
-    return Census(blocks.balanced(), segments, item_type, null_baskets, large_baskets, counts)
+    return ItemCounts(blocks.balanced(), segments, item_type, null_baskets, large_baskets, counts)
 
 
 def _count_apart(blocks: Stored[Packed], size: int) -> Stored[pa.Table]:

@@ -11,12 +11,12 @@ from sparkmine.engine.blocks import Blocks, Note, Stored
 from sparkmine.engine.compiling import Int64Array
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError
-from sparkmine.patterns.fpgrowth import growing, open_bar
+from sparkmine.patterns.fpgrowth.mining import growing, open_bar
+from sparkmine.patterns.fpgrowth.sharding import Shard, shard_rounds
+from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.kernels.rows import Rows, concat, deal, lengths, pieces, recode, take, where
 from sparkmine.patterns.kernels.trie import build_trie
-from sparkmine.patterns.search import Search
-from sparkmine.patterns.sharding import Shard, shard_rounds
-from sparkmine.patterns.vocabulary import Vocabulary
+from sparkmine.patterns.search.planning import ItemsetSearch
 
 MOST_COMPARED = 100_000_000
 _TASK_ROWS = 5_000_000
@@ -33,9 +33,12 @@ class Best:
     longest: Int64Array
 
 
-def search_best(search: Search, k: int) -> Best:
+def search_best(search: ItemsetSearch, k: int) -> Best:
     """Run FP-growth with a bar that each task raises to its k-th best itemset so far."""
-    vocabulary, sieve = search.vocabulary, Shared(search.baskets.spark, search.sieve, "frequent items")
+    vocabulary, itemset_filter = (
+        search.vocabulary,
+        Shared(search.baskets.spark, search.itemset_filter, "frequent items"),
+    )
 
     def best_of_task(shards: Iterator[Shard]) -> Iterator[Rows]:
         bar, held, compared = open_bar(vocabulary.value.segments.num_rows), concat([]), 0
@@ -47,7 +50,7 @@ def search_best(search: Search, k: int) -> Best:
                     if not len(rows.weights):
                         continue
                     current = vocabulary.value.segment_of(rows)[-1]
-                    rows = sieve.value(recode(rows, np.arange(len(vocabulary.value), dtype=np.int32)))
+                    rows = itemset_filter.value(recode(rows, np.arange(len(vocabulary.value), dtype=np.int32)))
                     held, segment, rank = _ranked(concat([held, rows]), vocabulary.value, k)
                     last = rank == k - 1
                     bar[segment[last]] = np.column_stack([held.weights[last], lengths(held)[last]])
