@@ -20,8 +20,7 @@ lazy from sparkmine.table.resampling import resample
 lazy from sparkmine.table.trends import add_trends
 lazy from sparkmine.tree.miner import DecisionTree
 lazy from sparkmine.tree.model import TreeModel
-
-__version__ = "0.1.0"
+lazy from sparkmine.version import __version__
 
 __all__ = [
     "Apriori",
@@ -36,6 +35,7 @@ __all__ = [
     "OptionError",
     "SparkmineError",
     "TreeModel",
+    "__version__",
     "add_trends",
     "describe",
     "flags_to_baskets",

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from sparkmine import __version__
 from sparkmine.cli.flags import parse, respell
 from sparkmine.engine.failures import plain_errors
 from sparkmine.errors import SparkmineError, did_you_mean
+from sparkmine.version import __version__
 
 COMMANDS = {
     "baskets": "Find frequent itemsets and association rules",

@@ -13,7 +13,6 @@ from urllib.parse import unquote
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkmine import __version__
 from sparkmine.errors import InputError, OptionError
 from sparkmine.storage.filesystem import CHUNK_BYTES, HadoopPath, escape_glob
 from sparkmine.storage.results import (
@@ -27,6 +26,7 @@ from sparkmine.storage.results import (
     table_bytes,
 )
 from sparkmine.storage.small_tables import SmallTable
+from sparkmine.version import __version__
 
 _ATOMIC_SCHEMES = {"file", "hdfs", "viewfs", "webhdfs"}
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
