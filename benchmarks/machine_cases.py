@@ -12,7 +12,6 @@ import sparkmine as sm
 from benchmarks import basket_work, table_work
 from benchmarks.bench import Bench, Result
 from benchmarks.runner import ONE_CORE, Runner, Timing
-from sparkmine.cli.session import local_settings
 
 _ROOT = Path(__file__).resolve().parents[1]
 _JOBS = {
@@ -23,7 +22,7 @@ _JOBS = {
 
 
 def _submit(bench: Bench, name: str, arguments: list[str], kernels: str) -> Result:
-    settings = [part for key, value in local_settings().items() for part in ("--conf", f"{key}={value}")]
+    settings = [part for key, value in {"spark.ui.enabled": "false"}.items() for part in ("--conf", f"{key}={value}")]
     environment = os.environ | {"PYSPARK_PYTHON": sys.executable, "NUMBA_CACHE_DIR": kernels}
     output, started = bench.output(), time.perf_counter()
     command = ["spark-submit", "--master", "local[2]", *settings, *arguments, str(output)]

@@ -20,8 +20,6 @@ import psutil
 from pyspark.find_spark_home import _find_spark_home
 from pyspark.sql import SparkSession
 
-from sparkmine.cli.session import local_settings
-
 Work = Callable[[Path], Any]
 """Does the timed work, writes its answer to the path, and may return figures. It must be picklable."""
 
@@ -39,7 +37,7 @@ def spark() -> SparkSession:
     os.environ.setdefault("SPARK_HOME", _find_spark_home())
     quiet = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
     sockets = {"spark.python.unix.domain.socket.enabled": "true"}
-    return SparkSession.builder.config(map={**local_settings(), **quiet, **sockets, **_settings}).getOrCreate()
+    return SparkSession.builder.config(map={**quiet, **sockets, **_settings}).getOrCreate()
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,23 @@
 
 import logging
 import os
+import re
 import sys
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from importlib import resources
 from pathlib import Path
-from typing import Any
+from threading import Thread
 
 from pyspark import SparkConf, SparkContext
 from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
-_MEMORY_SHARE = 0.4
-"""For the JVM. The Python workers, which do the mining, need the rest."""
-_QUIET_LOGGING = Path(__file__).with_name("quiet-log4j2.properties")
+_JVM_MEMORY_SHARE = 0.4
+"""The Python workers, which do the mining, need the rest."""
+_JVM_NOTICES = re.compile(rb"WARNING: (Using incubator modules: \S+|package sun\.security\.action not in java\.base)\n")
+"""Java prints these about flags that Spark always gives it. No flag turns them off."""
 
 
 def under_spark_submit() -> bool:
@@ -23,44 +28,38 @@ def under_spark_submit() -> bool:
 def start_spark(command: str | None, master: str | None, verbose: bool) -> SparkSession:
     if running := SparkSession.getActiveSession():
         return running
-    conf = SparkConf() if under_spark_submit() else _own_launch(master, verbose)
-    SparkContext._ensure_initialized(conf=conf)
-    if not verbose:
-        _silence()
-    conf = (
-        SparkConf().setAll(conf.getAll()).setIfMissing("spark.ui.showConsoleProgress", str(sys.stderr.isatty()).lower())
-    )
+    # Every pyspark program imports this module, which warns about pandas 3 whether or not pandas is used.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", module="pyspark.testing.utils")
+    launch = SparkConf() if under_spark_submit() else _launch_settings(master)
+    with nullcontext() if verbose or under_spark_submit() else _quiet_launch(launch):
+        # Only once the JVM runs does a SparkConf show the settings of spark-submit and spark-defaults.conf.
+        SparkContext._ensure_initialized(conf=launch)
+    conf = SparkConf().setIfMissing("spark.ui.showConsoleProgress", str(sys.stderr.isatty()))
     if master:
         conf.setMaster(master)
     if command and conf.get("spark.app.name", "pyspark-shell") in ("pyspark-shell", f"{command}.py"):
         conf.setAppName(f"sparkmine {command}")
     if conf.get("spark.master", "local").startswith("local"):
-        for key, value in local_settings().items():
-            conf.setIfMissing(key, value)
+        # Unix sockets would save 30 ms a task, but then Spark prints a traceback for each idle worker that it ends.
+        conf.setIfMissing("spark.driver.bindAddress", "127.0.0.1").setIfMissing("spark.driver.host", "127.0.0.1")
+        conf.setIfMissing("spark.ui.enabled", "false")
+        conf.setIfMissing("spark.sql.shuffle.partitions", str(8 * (os.process_cpu_count() or 1)))
+    if not verbose:
+        # A failure still reaches the user as an exception. Spark would first log it once for each task.
+        conf.setIfMissing("spark.log.level", "OFF")
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-def local_settings() -> dict[str, str]:
-    # Unix sockets would save 30 ms a task, but then Spark prints a traceback for each idle worker that it ends.
-    return {
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": str(8 * (os.cpu_count() or 1)),
-    }
-
-
-def _own_launch(master: str | None, verbose: bool) -> SparkConf:
+def _launch_settings(master: str | None) -> SparkConf:
     """Settle what must be known before the JVM starts."""
-    conf = SparkConf().setMaster(master or "local[*]").set("spark.ui.showConsoleProgress", str(sys.stderr.isatty()))
     if (master or "local").startswith("local"):
         os.environ["PYSPARK_PYTHON"] = sys.executable
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    memory = os.environ.get("SPARK_DRIVER_MEMORY") or f"{max(1024, int(_memory_bytes() * _MEMORY_SHARE) >> 20)}m"
-    conf.set("spark.driver.memory", memory)
-    if not verbose:
-        conf.set("spark.driver.defaultJavaOptions", f"-Dlog4j2.configurationFile={_QUIET_LOGGING.as_uri()}")
-    return conf
+    memory = os.environ.get("SPARK_DRIVER_MEMORY") or f"{max(1024, int(_memory_bytes() * _JVM_MEMORY_SHARE) >> 20)}m"
+    conf = SparkConf().setMaster(master or "local[*]").set("spark.driver.memory", memory)
+    return conf.set("spark.ui.showConsoleProgress", str(sys.stderr.isatty()))
 
 
 def _memory_bytes() -> int:
@@ -71,12 +70,20 @@ def _memory_bytes() -> int:
     return memory
 
 
-def _silence() -> None:
-    """A failure still reaches the user, as an exception; Spark would first log it once for each task."""
-    jvm: Any = SparkContext._jvm
-    # Spark would otherwise load its default logging at its next message, over this level.
-    getattr(getattr(jvm, "org.apache.spark.util.Utils$"), "MODULE$").initializeLogIfNecessary(False, True)
-    off = getattr(jvm, "org.apache.logging.log4j.Level").OFF
-    getattr(jvm, "org.apache.spark.util.Utils").setLogLevel(off)
-    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-        PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+@contextmanager
+def _quiet_launch(conf: SparkConf) -> Iterator[None]:
+    """A JVM that starts in this block logs nothing, and the rest of its stderr is passed on without Java's notices."""
+    stderr, (reading, writing) = os.dup(2), os.pipe()
+
+    def pass_on() -> None:
+        while printed := os.read(reading, 1 << 16):
+            os.write(stderr, _JVM_NOTICES.sub(b"", printed))
+
+    Thread(target=pass_on, daemon=True).start()
+    os.dup2(writing, 2)
+    try:
+        with resources.path(__name__, "quiet-log4j2.properties") as settings:
+            conf.set("spark.driver.defaultJavaOptions", f"-Dlog4j2.configurationFile={settings.as_uri()}")
+            yield
+    finally:
+        os.dup2(stderr, 2)

@@ -10,7 +10,7 @@ from pyspark.sql.types import StructField, StructType
 
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.schemas import arrow_schema_of
-from sparkmine.engine.worker import task
+from sparkmine.engine.worker import map_in_arrow, task
 
 
 def append_columns(
@@ -49,5 +49,5 @@ def append_columns(
         found = arrow_udf(inputs_alone, own)(*plain[kept:]).alias("found")
         result = widened.select(*plain[:kept], found).select(*plain[:kept], "found.*")
     else:
-        result = widened.mapInArrow(task(whole_rows), schema)
+        result = map_in_arrow(widened, whole_rows, schema)
     return result.toDF(*frame.columns, *added.names)

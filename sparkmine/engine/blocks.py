@@ -26,7 +26,7 @@ from sparkmine.engine.schemas import arrow_schema_of
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
 from sparkmine.engine.wire import Receipt
-from sparkmine.engine.worker import task
+from sparkmine.engine.worker import map_in_arrow, task
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -216,7 +216,7 @@ class Blocks[B]:
             for columns in read(batches, Receipt()):
                 yield pa.record_batch(list(columns), schema=arrow_schema)
 
-        return holding(self.frame.mapInArrow(task(write), schema), self.leases)
+        return holding(map_in_arrow(self.frame, write, schema), self.leases)
 
     def to_transparent_frame(self: Blocks[list[Any]], schema: StructType) -> DataFrame:
         """Like `to_frame`, for stored blocks. A pass over plain columns of the result reads them, not Spark's rows."""
@@ -237,7 +237,7 @@ class Blocks[B]:
         def unique(batches: Iterator[pa.RecordBatch], token: str = uuid.uuid4().hex) -> Iterator[Any]:
             return wire.to_batches(write(batches))
 
-        return self.frame.mapInArrow(task(unique), wire.SCHEMA)
+        return map_in_arrow(self.frame, unique, wire.SCHEMA)
 
 
 @dataclass(frozen=True)

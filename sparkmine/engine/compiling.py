@@ -1,5 +1,6 @@
 """Compile kernels once for a machine, not once for a process."""
 
+import ast
 import atexit
 import fcntl
 import hashlib
@@ -9,8 +10,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from importlib import resources
+from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -25,8 +28,6 @@ Int64Array = NDArray[np.int64]
 WordArray = NDArray[np.uint64]
 FloatArray = NDArray[np.float64]
 BoolArray = NDArray[np.bool_]
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def reordering_kernel[Function: Callable[..., Any]](function: Function) -> Function:
@@ -45,7 +46,7 @@ def kernel[Function: Callable[..., Any]](function: Function, **flags: Any) -> Fu
     load_or_compile = compiled.compile
 
     def one_process_at_a_time(signature: Any) -> Any:
-        """The others wait, and then find the code on disk."""
+        """Workers that need the same kernel wait for the first, and then load its code from disk."""
         with global_compiler_lock, _locked(Locator(function).lock_file):
             return load_or_compile(signature)
 
@@ -56,11 +57,11 @@ def kernel[Function: Callable[..., Any]](function: Function, **flags: Any) -> Fu
 
 
 def compile_ahead(rehearse: Callable[[], None]) -> None:
-    """On a first run, have another process compile kernels while Spark is still starting and reading."""
-    done = _cache_folder(Path(rehearse.__code__.co_filename).parent) / "rehearsed"
+    """On a first run, compile the kernels that `rehearse` calls in another process, while Spark reads the input."""
+    done = _cache_folder(rehearse.__module__) / "rehearsed"
     if not done.exists():
         program = f"import sys, {rehearse.__module__} as kernels; kernels.rehearse(); open(sys.argv[1], 'w')"
-        # Whatever goes wrong there will go wrong in a task too, and be reported from it.
+        # An error is left for the task that needs the kernel to report.
         process = subprocess.Popen([sys.executable, "-P", "-c", program, done], stderr=subprocess.DEVNULL)
         atexit.register(process.kill)
 
@@ -70,8 +71,8 @@ class Locator(_CacheLocator):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._py_file = function, function.__code__.co_filename
-        self._folder = _cache_folder(Path(self._py_file).parent)
-        self.lock_file = self._folder / f"{function.__module__}.{function.__name__}.lock"
+        self._folder = _cache_folder(function.__module__)
+        self.lock_file = self._folder / f"{function.__name__}.lock"
 
     @classmethod
     def from_function(cls, py_func: Callable[..., Any], py_file: str) -> Locator:
@@ -97,11 +98,16 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 @cache
-def _cache_folder(package: Path) -> Path:
-    """Name the folder after all the sources: numba does not notice a change in a called kernel's file."""
-    engine, digest = Path(__file__).parent, hashlib.sha256(numba.__version__.encode())
-    for source in (*sorted(package.glob("*.py")), *sorted(engine.glob("kernels/*.py")), Path(__file__)):
-        digest.update(source.read_bytes())
+def _cache_folder(module: str) -> Path:
+    """Name a folder after the module's source and all that it imports.
+
+    numba copies called kernels and constants into the machine code, but notices a change only in the caller's file.
+    """
+    modules, digest = [module], hashlib.sha256(f"{module} {numba.__version__}".encode())
+    for name in modules:
+        source, imported = _source_and_imports(name)
+        digest.update(source)
+        modules += sorted(imported.difference(modules))
     home = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     # An executor may have no home, but it can always write in its working folder.
     for parent in (home, ".cache"):
@@ -113,3 +119,22 @@ def _cache_folder(package: Path) -> Path:
     raise SparkmineError(
         f"Compiled code cannot be kept in {home}. Set NUMBA_CACHE_DIR to a folder that may be written in."
     )
+
+
+@cache
+def _source_and_imports(module: str) -> tuple[bytes, set[str]]:
+    """Read a module, from a folder or a zip, and list what it imports from its own top-level package."""
+    top, *path = module.split(".")
+    is_package = (file := resources.files(top).joinpath(*path, "__init__.py")).is_file()
+    if not is_package and not (file := resources.files(top).joinpath(f"{'/'.join(path)}.py")).is_file():
+        # `from a import b` lists `a.b`, which may be a function.
+        return b"", set()
+    source, names = file.read_bytes(), set[str]()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = module if is_package else module.rpartition(".")[0]
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            names.update([base, *(f"{base}.{alias.name}" for alias in node.names)])
+    return source, {name for name in names if name.partition(".")[0] == top}

@@ -3,24 +3,35 @@
 import gc
 import hashlib
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar
-from zipimport import zipimporter
+from importlib import resources
+from importlib.resources.abc import Traversable
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
 
 from sparkmine.engine.failures import HOW_TO_SHIP, marking_errors
 from sparkmine.errors import InputError
 
-In = TypeVar("In")
-Out = TypeVar("Out")
-
 _modules_frozen = 0
 
 
+def map_in_arrow(
+    frame: DataFrame, work: Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]], schema: StructType | str
+) -> DataFrame:
+    """Call this in place of `frame.mapInArrow`, which warns about pandas 3 although no row passes through pandas."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        return frame.mapInArrow(task(work), schema)
+
+
 def task[In, Out](work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[Iterable[In]], Iterator[Out]]:
-    # The check is unpickled, and so run, before the work, which may name things that another version lacks.
-    checked = _SameCode(), work
+    # The check comes first in the pickle, since another version may lack names that the work needs to unpickle.
+    checked = _VersionCheck(), work
 
     def run(inputs: Iterable[In]) -> Iterator[Out]:
         unread = iter(inputs)
@@ -29,23 +40,16 @@ def task[In, Out](work: Callable[[Iterator[In]], Iterator[Out]]) -> Callable[[It
         # Work that stops early, at a limit, must not leave the JVM writing to a closed socket.
         for _ in unread:
             pass
-        _shorten_next_start()
+        _freeze_imports()
 
     return run
 
 
-class _SameCode:
+class _VersionCheck:
+    """When an executor unpickles this, it compares its code with the driver's."""
+
     def __reduce__(self) -> tuple[Any, ...]:
         return check_version, (code_digest(),)
-
-
-@cache
-def code_digest() -> str:
-    """Tasks call the package's functions by name, so even two commits of one version may not agree."""
-    digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()
 
 
 def check_version(drivers: str) -> None:
@@ -54,14 +58,21 @@ def check_version(drivers: str) -> None:
             raise InputError(f"The executors have another version of sparkmine than the driver. {HOW_TO_SHIP}")
 
 
-def _shorten_next_start() -> None:
-    """Cut two costs that a reused worker pays between tasks, together more than a small task's work."""
+@cache
+def code_digest() -> str:
+    """Hash the sources, in a folder or a zip. Tasks call functions by name, so a version number is not enough."""
+
+    def sources(entry: Traversable) -> list[bytes]:
+        if entry.name.endswith(".py"):
+            return [entry.read_bytes()]
+        return [source for each in entry.iterdir() for source in sources(each)] if entry.is_dir() else []
+
+    return hashlib.sha256(b"".join(sorted(sources(resources.files("sparkmine"))))).hexdigest()
+
+
+def _freeze_imports() -> None:
+    """Spark collects garbage after each task. Walking numba's and pandas' objects takes longer than a small task."""
     global _modules_frozen
-    # Spark has each cached zip importer, one for every pyspark subpackage, read its archive's index again.
-    for path, importer in list(sys.path_importer_cache.items()):
-        if isinstance(importer, zipimporter):
-            del sys.path_importer_cache[path]
-    # Spark also runs a full garbage collection, which would walk all of numba's and pandas' objects.
     if len(sys.modules) > _modules_frozen:
         _modules_frozen = len(sys.modules)
         gc.freeze()

@@ -18,7 +18,7 @@ def submit(cluster, launch):
 
     def run(*arguments, packaged=True, **options):
         settings = (
-            ["--properties-file", "conf/standalone.properties", "--archives", f"{archive}#environment"]
+            ["--extra-properties-file", "conf/standalone.properties", "--archives", f"{archive}#environment"]
             if packaged
             else []
         )

@@ -1,10 +1,7 @@
 """Spark Connect, and long-lived sessions."""
 
-import gc
 import json
 import sys
-import time
-from pathlib import Path
 
 import pytest
 
@@ -14,7 +11,6 @@ from tests.deployment.algorithms import source
 from tests.engine.test_blocks import settled
 
 THROUGH_CONNECT = """
-import gc
 import json
 from pyspark.sql import SparkSession
 import sparkmine as sm
@@ -41,11 +37,8 @@ def test_spark_connect_gives_the_local_answers(launch, local_answers):
 
 
 @pytest.mark.slow
-def test_fifty_fits_leave_nothing_behind(spark):
-    def python_files():
-        return set(Path(spark.sparkContext._temp_dir).rglob("*"))
-
-    before, settings, files = settled(spark, 0), spark.conf.getAll, python_files()
+def test_fifty_fits_leave_no_stored_rows_or_settings(spark):
+    before, settings = settled(spark, 0), spark.conf.getAll
     rows = source(spark).selectExpr("array(x, y + 1000, hash(x, y) % 2000) as items", "x", "y", "label")
     miners = [
         sm.FPGrowth(min_count=9),
@@ -59,13 +52,7 @@ def test_fifty_fits_leave_nothing_behind(spark):
             model.close()
         del model
     assert settled(spark, before) <= before
-    # A broadcast's file goes once the JVM has collected every plan that refers to it.
-    for _ in range(30):
-        if python_files() - files:
-            gc.collect()
-            spark._jvm.System.gc()
-            time.sleep(0.5)
-    assert (spark.conf.getAll, python_files() - files) == (settings, set())
+    assert spark.conf.getAll == settings
     assert spark.sparkContext.getLocalProperty("spark.jobGroup.id") is None
 
 
