@@ -58,8 +58,11 @@ def test_a_submitted_zip_runs_with_the_clusters_settings_and_ours(launch, tmp_pa
     defaults = f"enabled true\nspark.eventLog.compress false\nspark.eventLog.dir {tmp_path}"
     (tmp_path / "spark-defaults.conf").write_text(f"spark.eventLog.{defaults}")
     submit, *arguments = shlex.split(SUBMIT_LINES[0])
-    variables = {"SPARK_CONF_DIR": str(tmp_path), "PYTHONPATH": ""}
-    done = launch(submit, "--py-files", archive, *arguments, "--output", tmp_path / "out", **variables)
+    # Not from the project's root, since a local worker imports from its working folder first.
+    for name in ("conf", "examples", "jobs"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    place = {"cwd": tmp_path, "SPARK_CONF_DIR": str(tmp_path), "PYTHONPATH": ""}
+    done = launch(submit, "--py-files", archive, *arguments, "--output", tmp_path / "out", **place)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     assert '"zipped"' in (tmp_path / "out" / "run.json").read_text()
     [events] = tmp_path.glob("eventlog*/events*")
