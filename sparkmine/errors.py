@@ -4,11 +4,20 @@ A message writes an option as `min_support`, in backticks. The command line resp
 """
 
 import difflib
+import re
 from collections.abc import Iterable
+from typing import Any
+
+# A login is user:password@, unless the "password" is a port. Java's messages show one without the scheme.
+_LOGIN = re.compile(r"(?<=://)[^\s/:@]*:(?!\d*/)(?:\S*|[^\n:@]*)@|(?<=: )[^\s/:@]+:[^\s/]*@")
+_QUERY = re.compile(r"(:/[^\s?]*)\?\S*=\S*")
 
 
 class SparkmineError(Exception):
     """A problem with the options or the input. Jobs print it and exit with status 2."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
 
 
 class OptionError(SparkmineError, ValueError):
@@ -25,6 +34,15 @@ class LimitError(SparkmineError):
 
 class QualityError(SparkmineError):
     """A result falls short of what a job's quality gate asks for."""
+
+
+def without_secrets(value: Any) -> Any:
+    """Take passwords and query strings out of every URL in a text, or in a value that is bound for JSON."""
+    if isinstance(value, dict):
+        return {key: without_secrets(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_secrets(each) for each in value]
+    return _QUERY.sub(r"\1", _LOGIN.sub("", value)) if isinstance(value, str) else value
 
 
 def did_you_mean(wanted: object, known: Iterable[object]) -> str:

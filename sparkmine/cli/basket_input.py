@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pyspark.sql import types as T
 
@@ -32,15 +33,17 @@ class BasketInput:
         if sum(map(bool, (self.basket, self.item_columns, self.item_separator))) > 1:
             raise OptionError("Give only one of `basket`, `item_columns` and `item_separator`.")
 
-    def open(self, job: Job, items: str | None, by: Sequence[str], others: Sequence[str]) -> Source:
+    def open(
+        self, job: Job, items: str | None, by: Sequence[str], others: Sequence[str], like: dict[str, Any] | None = None
+    ) -> Source:
         """Give one row for each basket, with its items in the column `items`, and `by` and the others beside."""
         if self.item is not None:
-            source = job.open_table([*by, *others], [self.item, *(set(self.basket) - {*by, *others})])
+            source = job.open_table([*by, *others], [self.item, *(set(self.basket) - {*by, *others})], like=like)
             # A receipt number may start again in each store, so a segment is part of the basket's key.
             baskets = to_baskets(source.frame, basket=[*self.basket, *by], item=self.item, keep=others)
             return replace(source, frame=baskets.withColumnRenamed("items", items or "items"))
         if by or others or self.item_columns or self.item_separator or items != "items":
-            source = job.open_table([*by, *others])
+            source = job.open_table([*by, *others], like=like)
             return self._from_table(source, items, [*by, *others]) or source
         try:
             source = job.filtered(open_baskets(job.spark, job.options.input, job.reading))

@@ -12,10 +12,10 @@ from sparkmine.cli.session import start_spark
 from sparkmine.columns import folded
 from sparkmine.engine.progress import log, step
 from sparkmine.engine.tasks import is_classic
-from sparkmine.errors import OptionError, QualityError
+from sparkmine.errors import OptionError, QualityError, without_secrets
 from sparkmine.options import check_types, pick, require
 from sparkmine.storage.catalog import CatalogTables
-from sparkmine.storage.publishing import Destination, Draft, holds_result, without_secrets
+from sparkmine.storage.publishing import Destination, Draft, holds_result
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import Source, open_table
 
@@ -79,18 +79,25 @@ class Job:
 
             compile_ahead(import_module(f"sparkmine.{miner}.kernels.rehearsal").rehearse)
 
-    def open_table(self, columns: Collection[str] | None, text: Collection[str] = ()) -> Source:
-        """Open the input. Of a text file only `columns`, and those that `where` may name, get a type."""
+    def open_table(
+        self, columns: Collection[str] | None, text: Collection[str] = (), *, like: dict[str, Any] | None = None
+    ) -> Source:
+        """Open the input. Of a text file only `columns`, and those that `where` may name, get a type; never `text`.
+
+        `like` is a fitted model's `summary["input"]["detected"]`. What is ambiguous is then read as at fitting.
+        """
         path, where = self.options.input, self.options.where
         wanted = None if columns is None else set(map(folded, columns))
 
         def is_typed(name: str) -> bool:
             return name not in map(folded, text) and (wanted is None or name in wanted or name in folded(where or ""))
 
-        return self.filtered(open_table(self.spark, path, self.reading, is_typed))
+        return self.filtered(open_table(self.spark, path, self.reading, is_typed, like))
 
     def filtered(self, source: Source) -> Source:
-        log.info("Read as %s", ", ".join(f"{key} {value!r}" for key, value in source.detected.items()))
+        log.info(
+            "Read as %s", ", ".join(f"{key} {value!r}" for key, value in source.detected.items() if key != "columns")
+        )
         if self.options.where is None:
             return source
         try:
@@ -101,7 +108,7 @@ class Job:
     def record(self, summary: dict[str, Any], source: Source, rows: int, **shape: Any) -> None:
         """Add the input and the job's own times to a result's summary, and hold it to `min_rows`."""
         summary["input"] = {
-            "path": self.options.input,
+            "path": without_secrets(self.options.input),
             "where": self.options.where,
             "detected": source.detected,
             **shape,

@@ -67,18 +67,23 @@ def run(given: dict[str, Any]) -> None:
     job.say_where()
 
 
+def _like(model: Any) -> dict[str, Any] | None:
+    """How the training file was read, if a job fitted the model."""
+    return model.summary.get("input", {}).get("detected")
+
+
 def _open_baskets(job: Job, model: Any, shape: BasketInput, keep: Sequence[str]) -> tuple[Source, list[str]]:
     """Also name the columns of a basket's key."""
     preparation, trained = model.preparation, pick(BasketInput, model.summary.get("input", {}))
     by, others = [key.name for key in preparation.by], [*preparation.attributes, *keep]
     if shape != BasketInput() or trained == BasketInput():
-        return shape.open(job, preparation.items, by, others), [*shape.basket, *by]
+        return shape.open(job, preparation.items, by, others, _like(model)), [*shape.basket, *by]
     try:
-        return trained.open(job, preparation.items, by, others), [*trained.basket, *by]
+        return trained.open(job, preparation.items, by, others, _like(model)), [*trained.basket, *by]
     except InputError as refusal:
         # The new input may hold ready-made baskets.
         with suppress(InputError):
-            source = shape.open(job, preparation.items, by, others)
+            source = shape.open(job, preparation.items, by, others, _like(model))
             preparation.columns(source.frame)
             return source, by
         raise refusal
@@ -87,7 +92,9 @@ def _open_baskets(job: Job, model: Any, shape: BasketInput, keep: Sequence[str])
 def _open_rows(job: Job, model: Any, keep: Sequence[str]) -> Source:
     """A file's types follow from its own cells, so read each column the way that training did."""
     types = {folded(name): kind for name, kind in model.input_types.items()}
-    source = job.open_table([*types, *keep] if keep else None, [name for name in types if types[name] == "string"])
+    source = job.open_table(
+        [*types, *keep] if keep else None, [name for name in types if types[name] == "string"], like=_like(model)
+    )
     frame = source.frame
     for field in frame.schema if source.detected["format"] in ("text", "json") else ():
         kind = types.get(folded(field.name), "string")

@@ -1,4 +1,4 @@
-"""Let tasks read a bare Parquet scan with pyarrow, which is several times faster than crossing from the JVM.
+"""Let tasks read Parquet with pyarrow, which is several times faster than receiving the rows from the JVM.
 
 It applies only where the rows are certain to be Spark's: plain columns of plain types, straight from files on
 a local or mounted disk, with no filter, computed column or cache in between.
@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote, urlparse
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +31,14 @@ _SETTINGS_THAT_CHANGE_ROWS = (
     "spark.sql.caseSensitive",
 )
 _HARMLESS_OPTIONS = {"path", "paths", "mergeschema", "pathglobfilter", "recursivefilelookup", "basepath"}
+_NARROWER = {
+    pa.int16(): [pa.uint8()],
+    pa.int32(): [pa.int8(), pa.int16(), pa.uint16()],
+    pa.int64(): [pa.int8(), pa.int16(), pa.int32(), pa.uint32()],
+    pa.float64(): [pa.float32()],
+    pa.string(): [pa.large_string(), pa.string_view()],
+}
+"""The other stored types that Spark and pyarrow both read as each type, with the same values."""
 _FOOTER_BYTES = 4096
 _BATCH_ROWS, _BATCH_BYTES = 1 << 16, 16 << 20
 
@@ -99,16 +106,43 @@ def bare_scan(frame: DataFrame) -> ParquetScan | None:
         return None
     if any(str(spark.conf.get(name)).lower() == "true" for name in _SETTINGS_THAT_CHANGE_ROWS):
         return None
-    urls = [urlparse(url) for url in sorted(relation.inputFiles())]
-    if not urls or any(url.scheme != "file" for url in urls):
-        return None
-    try:
-        files = [unquote(url.path) for url in urls]
-        stamps = [_stamp(file) for file in files]
-    except OSError:
+    if not (files := _local_files(relation, spark._jvm)):
         return None
     schema = pa.schema([field.with_nullable(True) for field in arrow_schema(frame.schema)])
-    return ParquetScan(files, stamps, columns, schema) if all(size for size, _ in stamps) else None
+    try:
+        if all(_reads_as_in_spark(file, columns, schema) for file in files):
+            return ParquetScan(files, [_stamp(file) for file in files], columns, schema)
+    except OSError, pa.ArrowException:
+        pass
+    return None
+
+
+def _local_files(relation: Any, jvm: Any) -> list[str]:
+    """List the files as Spark's scan does. `inputFiles` also names files that the scan leaves out."""
+    no_filters = getattr(getattr(jvm, "scala.collection.immutable.Nil$"), "MODULE$")
+    folders, files = relation.location().listFiles(no_filters, no_filters), []
+    for folder in range(folders.size()):
+        statuses = folders.apply(folder).files()
+        for position in range(statuses.size()):
+            if not (url := statuses.apply(position).getPath().toString()).startswith("file:/"):
+                return []
+            files.append(url.removeprefix("file:"))
+    return sorted(files)
+
+
+def _reads_as_in_spark(file: str, columns: list[str], schema: pa.Schema) -> bool:
+    """pyarrow converts between types that Spark refuses or converts otherwise, so each file's own types count."""
+    stored = pq.read_schema(file)
+    types = {field.name.lower(): field.type for field in stored}
+    pairs = zip(map(str.lower, columns), schema.types, strict=True)
+    return len(types) == len(stored) and all(_holds(wanted, types.get(name, wanted)) for name, wanted in pairs)
+
+
+def _holds(wanted: pa.DataType, stored: pa.DataType) -> bool:
+    if pa.types.is_list(stored) or pa.types.is_large_list(stored):
+        return pa.types.is_list(wanted) and _holds(wanted.value_type, stored.value_type)
+    stored = stored.value_type if pa.types.is_dictionary(stored) else stored
+    return stored == wanted or stored in _NARROWER.get(wanted, ())
 
 
 def _is_plain(kind: T.DataType) -> bool:
@@ -134,7 +168,7 @@ def _is_plain_parquet(relation: Any, columns: list[str]) -> bool:
 
 
 def _stamp(path: str) -> tuple[int, int]:
-    """Go by content, not by time, since each machine may have a copy of its own."""
+    """Identify a file by its content. Its time may differ between machines that each have a copy."""
     with open(path, "rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(0, size - _FOOTER_BYTES))

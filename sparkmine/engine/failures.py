@@ -1,10 +1,15 @@
-"""Carry a user's error out of a Spark task, which wraps it in pages of stack trace."""
+"""Turn the pages of stack trace in which Spark wraps a user's error into one message."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import format_exception
+from urllib.parse import unquote
 
-from sparkmine.errors import InputError, LimitError, SparkmineError
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+
+from sparkmine.errors import InputError, LimitError, SparkmineError, without_secrets
 
 OPENING, CLOSING = "[sparkmine] ", " [/sparkmine]"
 HOW_TO_SHIP = (
@@ -36,9 +41,27 @@ def plain_errors() -> Iterator[None]:
     except Exception as error:
         if missing := _NOT_INSTALLED.search(str(error)):
             raise InputError(f"The executors' Python has no {missing[1]}. {HOW_TO_SHIP}") from None
-        marked = _MARKED.search(str(error))
-        if not marked:
-            raise
-        message = marked.group(1)
-        kind = LimitError if message.startswith(_LIMIT) else InputError
-        raise kind(message.removeprefix(_LIMIT)) from None
+        if marked := _MARKED.search(str(error)):
+            raise (LimitError if marked[1].startswith(_LIMIT) else InputError)(marked[1].removeprefix(_LIMIT)) from None
+        if (trace := "".join(format_exception(error))) != without_secrets(trace):
+            raise RuntimeError(without_secrets(trace)) from None
+        raise
+
+
+@contextmanager
+def explaining(failure: str, advice: str = "") -> Iterator[None]:
+    """Turn a failure of Spark or of a file system into an InputError that gives the innermost cause."""
+    try:
+        yield
+    except (Py4JJavaError, PySparkException, OSError) as error:
+        trace = without_secrets(str(error))
+        causes = re.findall(r"^(?:Caused by)?: (?:[\w.$]+: )?(.+)", trace, re.MULTILINE) or [trace]
+        cause = causes[-1].partition("\n")[0][:300].replace("`", "'").rstrip(". ")
+        if file := re.search(r"(?:reading file|footer for file):? (\S+?)\.?\s", trace):
+            failure = f"Cannot read {shown(unquote(file[1]))}"
+        raise InputError(f"{failure}: {cause}.{advice}") from None
+
+
+def shown(file: str) -> str:
+    """Spell a qualified path as a user would."""
+    return re.sub(r"^file:/+", "/", file)

@@ -34,5 +34,5 @@ def plain_selection(frame: DataFrame) -> Selection | None:
 
 
 def identity(plan: Any) -> int | None:
-    """Tell one `mapInArrow` from all others, by the number that Spark gave its first column."""
+    """Identify a `mapInArrow` node by the unique expression id of its first column. Other nodes give None."""
     return plan.output().head().exprId().id() if plan.nodeName() == "MapInArrow" else None

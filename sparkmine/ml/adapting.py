@@ -20,8 +20,6 @@ from sparkmine.errors import InputError, OptionError
 from sparkmine.loading import load
 from sparkmine.options import refuse_unknown
 from sparkmine.storage.filesystem import HadoopPath
-from sparkmine.storage.publishing import without_secrets, write_file
-from sparkmine.storage.results import child
 
 
 class _Settable(Params):
@@ -77,11 +75,11 @@ class _Writer(MLWriter):
     def saveImpl(self, path: str) -> None:
         metadata = HadoopPath(self.sparkSession, f"{path}/metadata")
         if metadata.exists():
-            raise InputError(f"{without_secrets(path)} already holds a model. Use write().overwrite().")
+            raise InputError(f"{path} already holds a model. Use write().overwrite().")
         self._model.fitted.save(f"{path}/data")
         # MLlib's own way to write this one line is a Spark job, which takes a quarter of the whole time.
         line = DefaultParamsWriter._get_metadata_to_save(self._model, self.sparkSession)
-        write_file(child(metadata, "part-00000"), f"{line}\n".encode())
+        (metadata / "part-00000").write(f"{line}\n".encode())
 
 
 class _Reader(DefaultParamsReader):

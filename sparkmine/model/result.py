@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 from pyspark.sql import SparkSession
 
 from sparkmine.engine.progress import step
+from sparkmine.errors import without_secrets
 from sparkmine.report.parts import Page
-from sparkmine.storage.publishing import Destination, Draft, without_secrets
+from sparkmine.storage.publishing import Destination, Draft
 
 
 class Result(ABC):

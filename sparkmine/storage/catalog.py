@@ -1,4 +1,4 @@
-"""Name a result's tables in Spark's catalog. They point at the result folder, so no data is copied or dropped."""
+"""Name a result's tables in Spark's catalog. They point at the result folder, so no data is copied or deleted."""
 
 from collections.abc import Sequence
 

@@ -1,15 +1,19 @@
 """Paths on any file system that Spark can read, through Hadoop's FileSystem."""
 
+import os
 import re
+from contextlib import closing
+from copy import copy
 from itertools import takewhile
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
-from sparkmine.errors import InputError
+from sparkmine.engine.progress import log
+from sparkmine.errors import InputError, without_secrets
 
-CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 8 << 20
 """The most that goes to or from the JVM in one call, which copies it several times."""
 
 
@@ -18,28 +22,48 @@ class HadoopPath:
 
     def __init__(self, spark: SparkSession, path: str) -> None:
         self.spark = spark
-        jvm: Any = getattr(spark, "_jvm", None)
-        if jvm is None:
-            raise InputError(f"Spark Connect cannot open {path}. Pass a DataFrame, or name a table.")
-        self._conf = spark._jsparkSession.sessionState().newHadoopConf()
-        # One look-up by full name: each dot of jvm.org.apache... is a round trip.
-        self._path_class = getattr(jvm, "org.apache.hadoop.fs.Path")
-        self._codecs = getattr(jvm, "org.apache.hadoop.io.compress.CompressionCodecFactory")(self._conf)
+        if getattr(spark, "_jvm", None) is None:
+            raise InputError(f"Spark Connect cannot open {without_secrets(path)}. Pass a DataFrame, or name a table.")
+        if "://" in path and without_secrets(path) != path:
+            _protect_password(spark, path)
+        conf = spark._jsparkSession.sessionState().newHadoopConf()
+        self._path_class, self._codecs = (
+            self._hadoop("fs.Path"),
+            self._hadoop("io.compress.CompressionCodecFactory")(conf),
+        )
         unqualified = self._path_class(path)
         try:
-            self.fs = unqualified.getFileSystem(self._conf)
+            self.fs = unqualified.getFileSystem(conf)
         except Py4JJavaError as error:
             if "No FileSystem for scheme" not in str(error) and "ClassNotFoundException" not in str(error):
                 raise
             scheme = path.partition(":")[0]
             raise InputError(f"Spark has no connector for {scheme}: paths. Add its jars with --packages.") from None
         self.jpath = self.fs.makeQualified(unqualified)
+        self.scheme: str = self.jpath.toUri().getScheme()
 
     def __str__(self) -> str:
         return str(self.jpath.toString())
 
+    def __truediv__(self, name: str) -> HadoopPath:
+        return self.at(f"{self}/{name}")
+
+    def at(self, path: str) -> HadoopPath:
+        """Give another path on the same file system."""
+        other = copy(self)
+        other.jpath = self._path_class(path)
+        return other
+
     def exists(self) -> bool:
         return bool(self.fs.exists(self.jpath))
+
+    def real(self) -> str:
+        """Follow local links, so that two spellings of one folder compare equal."""
+        return f"file:{os.path.realpath(self.jpath.toUri().getPath())}" if self.scheme == "file" else str(self)
+
+    def entries(self) -> dict[str, Any]:
+        """Give Hadoop's status of each file and folder in this folder, by name."""
+        return {status.getPath().getName(): status for status in self.fs.listStatus(self.jpath)}
 
     def matches(self) -> list[str]:
         """Return the path itself where it exists, and otherwise what it matches as a glob."""
@@ -47,32 +71,50 @@ class HadoopPath:
             return [str(self)]
         return sorted(status.getPath().toString() for status in self.fs.globStatus(self.jpath) or [])
 
-    def folder(self) -> str:
-        return str(self.jpath.getParent().toString())
-
-    def is_all_of_folder(self, matches: list[str]) -> bool:
-        """Say whether this glob's several matches are everything in its folder."""
-        if len(matches) < 2 or {match.rpartition("/")[0] for match in matches} != {self.folder()}:
-            return False
-        return len(self.fs.listStatus(self.jpath.getParent())) == len(matches)
-
-    def holds(self, folder: str, name: str) -> bool:
-        """Say whether a folder on this file system has an entry of that name."""
-        return bool(self.fs.exists(self._path_class(folder, name)))
-
-    def head(self, file: str, size: int) -> bytes:
-        """Return the first bytes of a file on this file system, decompressed as Spark would."""
-        path = self._path_class(file)
-        codec = self._codecs.getCodec(path)
-        stream = self.fs.open(path)
-        try:
-            if codec is not None:
-                stream = codec.createInputStream(stream)
-            starts = range(0, size, CHUNK_BYTES)
-            chunks = (bytes(stream.readNBytes(min(CHUNK_BYTES, size - start))) for start in starts)
+    def read(self, size: int) -> bytes:
+        """Return the file's first bytes, decompressed as Spark would."""
+        codec = self._codecs.getCodec(self.jpath)
+        with (
+            closing(self.fs.open(self.jpath)) as raw,
+            closing(codec.createInputStream(raw) if codec else raw) as stream,
+        ):
+            chunks = (bytes(stream.readNBytes(min(_CHUNK_BYTES, size - at))) for at in range(0, size, _CHUNK_BYTES))
             return b"".join(takewhile(bool, chunks))
-        finally:
-            stream.close()
+
+    def write(self, content: bytes) -> None:
+        with closing(self.fs.create(self.jpath)) as stream:
+            for start in range(0, len(content), _CHUNK_BYTES):
+                stream.write(content[start : start + _CHUNK_BYTES])
+
+    def move_to(self, target: HadoopPath) -> None:
+        """Rename a file or folder, or fail if the target exists."""
+        try:
+            context = self._hadoop("fs.FileContext").getFileContext(self.jpath.toUri(), self.fs.getConf())
+        except Py4JJavaError:
+            # Many connectors have no FileContext. FileSystem.rename would nest this folder in an existing target.
+            if target.exists() or not self.fs.rename(self.jpath, target.jpath):
+                raise OSError(f"Cannot move {self} to {target}") from None
+        else:
+            gateway: Any = self.spark.sparkContext._gateway
+            context.rename(self.jpath, target.jpath, gateway.new_array(self._hadoop("fs.Options$Rename"), 0))
+
+    def delete(self) -> None:
+        self.fs.delete(self.jpath, True)
+
+    def _hadoop(self, name: str) -> Any:
+        # One look-up by full name: each dot of jvm.org.apache... is a round trip.
+        return getattr(self.spark._jvm, f"org.apache.hadoop.{name}")
+
+
+def _protect_password(spark: SparkSession, url: str) -> None:
+    """Hadoop takes a query string, or an odd password, for part of the host's or the file's name, and shows it."""
+    if without_secrets(url) != re.sub(r"(?<=://)[^\s/:@]*:[^\s/@?#]*@", "", url, count=1):
+        raise InputError(
+            f"Spark cannot use the query string or password in the URL of {without_secrets(url)}. "
+            "Take it out, and set the connector's credentials with --conf spark.hadoop.fs.*."
+        )
+    log.warning("Spark's own log is turned off, since it would show the password in a URL.")
+    spark.sparkContext.setLogLevel("OFF")
 
 
 def escape_glob(path: str) -> str:

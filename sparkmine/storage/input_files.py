@@ -1,18 +1,19 @@
 """Which files a path stands for, and what format they have."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkmine.errors import InputError
+from sparkmine.engine.failures import explaining, shown
+from sparkmine.engine.progress import log
+from sparkmine.errors import InputError, without_secrets
 from sparkmine.storage.filesystem import HadoopPath, escape_glob
 
+_TABLE_LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 _FORMAT_OF_SUFFIX = {".parquet": "parquet", ".orc": "orc", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
 _FORMAT_OF_START = {
     rb"PAR1": "parquet",
@@ -26,24 +27,6 @@ _UNREADABLE_STARTS = {
 }
 
 
-@contextmanager
-def explaining_failures(name: str, advice: str = "") -> Iterator[None]:
-    """Turn a failure of Spark or Hadoop to read `name` into one message with the innermost cause."""
-    try:
-        yield
-    except (Py4JJavaError, PySparkException) as error:
-        trace = str(error)
-        causes = re.findall(r"^(?:Caused by)?: (?:[\w.$]+: )?(.+)", trace, re.MULTILINE) or [trace]
-        cause = causes[-1].splitlines()[0][:300].replace("`", "'").rstrip(". ")
-        file = re.search(r"(?:reading file|footer for file):? (\S+?)\.?\s", trace)
-        raise InputError(f"Cannot read {shown(unquote(file[1])) if file else name}: {cause}.{advice}") from error
-
-
-def shown(file: str) -> str:
-    """Spell a qualified path as a user would."""
-    return re.sub(r"^file:/+", "/", file)
-
-
 def suffix(file: str) -> str:
     """Return a file's extension in lower case, compression aside."""
     return PurePosixPath(re.sub(r"\.(gz|bz2|zst)$", "", file.lower())).suffix
@@ -53,34 +36,71 @@ class InputFiles:
     """The files under a file, folder or glob. Empty ones and Spark's hidden ones are left out."""
 
     def __init__(self, spark: SparkSession, path: str) -> None:
-        self.spark = spark
-        self.name = path
-        with explaining_failures(path):
-            self._location = HadoopPath(spark, path)
-            self.roots = self._location.matches()
-            if not self.roots:
-                raise InputError(f"There is no file or folder at {path}. (`input`)")
-            # Spark lists many paths with a job of one task each, but lists their folder at once.
-            self._loaded = [self._location.folder()] if self._location.is_all_of_folder(self.roots) else self.roots
-            self._nested = True
-            self._listing = self.load("text")
-            self.files = sorted(unquote(uri) for uri in self._listing.inputFiles())
+        self.spark, self.name = spark, path
+        self._location = HadoopPath(spark, path)
+        self.roots = self._location.matches()
+        if not self.roots:
+            raise InputError(f"There is no file or folder at {path}. (`input`)")
+        self._loaded, self._nested = self._fewest_paths(), True
+        self._base, self._listing = self._loaded[0], self.load("text")
+        urls = self._listing.inputFiles()
+        self.files = sorted(unquote(url) for url in urls if not url.rpartition("/")[2].startswith("_"))
         if not self.files:
             raise InputError(f"{path} holds no data. Spark skips files whose names start with _ or a dot.")
-        folders = set(map(shown, self.roots)) - set(map(shown, self.files))
-        if folders:
-            self._check_folders(folders)
-        if folders and len(self._loaded) == 1:
+        has_folders = bool(set(map(shown, self.roots)) - set(map(shown, self.files)))
+        if has_folders or suffix(self.files[0]) in (".parquet", ".orc"):
+            self._refuse_versioned_table()
+        if has_folders:
+            self._refuse_mixed_kinds()
             # Spark makes columns of key=value folders only when it is not told to recurse.
-            below = (PurePosixPath(shown(file).removeprefix(shown(self._loaded[0]))) for file in self.files)
-            self._nested = not all("=" in file.parent.name for file in below)
+            self._nested = len(self._loaded) > 1 or not all("=" in self._below(file).parent.name for file in self.files)
 
-    def _check_folders(self, folders: set[str]) -> None:
-        roots = [root for root in self.roots if shown(root) in folders]
-        if any(self._location.holds(root, log) for root in roots for log in ("_delta_log", ".hoodie")):
-            raise InputError(
-                f"{self.name} is a Delta or Hudi table, whose files also hold deleted rows. Name it as table:db.name."
+    def _fewest_paths(self) -> list[str]:
+        """Spark lists many paths with a job of one task each, so a glob for all of a folder becomes that folder."""
+        if len(self.roots) > 1 and len({root.rpartition("/")[0] for root in self.roots}) == 1:
+            folder = self._location.at(self.roots[0]) / ".."
+            if len(folder.fs.listStatus(folder.jpath)) == len(self.roots):
+                return [str(folder)]
+        return self.roots
+
+    def _below(self, file: str) -> PurePosixPath:
+        return PurePosixPath(shown(file).removeprefix(shown(self._base)).lstrip("/"))
+
+    def _refuse_versioned_table(self) -> None:
+        """Look for a table's log in every folder above the files, partitions aside."""
+        folders = {file.rpartition("/")[0] for file in self.files} | {self._location.at(self.roots[0]).real()}
+        above = {folder[: slash.start()] for folder in folders for slash in re.finditer(r"(?<![:/])(/|$)", folder)}
+        for folder in above:
+            if "=" in folder.rpartition("/")[2] and folder not in self.roots:
+                continue
+            # A user may be allowed to read the input but not the folders above it.
+            with suppress(Py4JJavaError):
+                if any(
+                    self._location.fs.globStatus(self._location.at(f"{escape_glob(folder)}/{name}").jpath)
+                    for name in _TABLE_LOGS
+                ):
+                    raise InputError(
+                        f"{self.name} has files of the Delta, Hudi or Iceberg table {shown(folder)}, which also hold "
+                        "deleted rows. Name it as table:db.name."
+                    )
+
+    def keep_table_files(self) -> None:
+        """Narrow a folder to what Spark reads as a table: its key=value subfolders, or else its own files."""
+        if self.roots != [str(self._location)]:
+            return
+        tops = {file: self._below(file).parts[:2] for file in self.files}
+        kept = [file for file, top in tops.items() if len(top) == 2 and "=" in top[0]]
+        kept = kept or [file for file, top in tops.items() if len(top) < 2]
+        if kept and (left_out := sorted(tops.keys() - kept)):
+            log.warning(
+                "As in Spark, files such as %s are no part of %s, and %d are left out. To read all, give %s/*",
+                self._below(left_out[0]),
+                *without_secrets([self.name, len(left_out), self.name.rstrip("/")]),
             )
+            self.files, self._nested = kept, False
+            self._loaded = sorted({f"{self._base}/{tops[file][0]}" for file in kept})
+
+    def _refuse_mixed_kinds(self) -> None:
         suffixes = sorted({suffix(file) for file in self.files if suffix(file)[1:].isalpha()})
         if len(suffixes) > 1:
             raise InputError(
@@ -93,8 +113,8 @@ class InputFiles:
         reader = self.spark.read.format(format).options(
             recursiveFileLookup=self._nested, ignoreCorruptFiles=False, **options
         )
-        if files and not self._nested:
-            reader = reader.option("basePath", self._loaded[0])
+        if not self._nested:
+            reader = reader.option("basePath", self._base)
         return reader.load([escape_glob(path) for path in files or self._loaded])
 
     def lines(self, files: list[str] | None = None, **options: str) -> DataFrame:
@@ -104,8 +124,8 @@ class InputFiles:
         return self.load("text", files, **options)
 
     def head(self, file: str, size: int) -> bytes:
-        with explaining_failures(shown(file)):
-            return self._location.head(file, size)
+        with explaining(f"Cannot read {shown(file)}"):
+            return self._location.at(file).read(size)
 
     def detect_format(self) -> str:
         for file in self.files:

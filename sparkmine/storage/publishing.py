@@ -1,4 +1,4 @@
-"""Build a result folder beside its place, and then move it in whole."""
+"""Build a result in a hidden folder beside its destination, and then move it in whole."""
 
 import json
 import re
@@ -7,41 +7,21 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from importlib import metadata
 from typing import Any
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkmine.errors import InputError, OptionError
-from sparkmine.storage.filesystem import CHUNK_BYTES, HadoopPath, escape_glob
-from sparkmine.storage.results import (
-    FORMAT_VERSION,
-    RUN_FILE,
-    SUCCESS_FILE,
-    child,
-    entries,
-    open_result,
-    read_run,
-    table_bytes,
-)
+from sparkmine.engine.failures import explaining, plain_errors
+from sparkmine.errors import InputError, OptionError, without_secrets
+from sparkmine.storage.filesystem import HadoopPath, escape_glob
+from sparkmine.storage.results import FORMAT_VERSION, RUN_FILE, SUCCESS_FILE, open_result, read_run, table_bytes
 from sparkmine.storage.small_tables import SmallTable
-from sparkmine.version import __version__
 
 _ATOMIC_SCHEMES = {"file", "hdfs", "viewfs", "webhdfs"}
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
-_URL_SECRETS = re.compile(r"(?<=://)[^\s/:@]*:[^\s@]*@|(?<=://)([^\s?]*)\?\S*=\S*")
-
-
-def without_secrets(value: Any) -> Any:
-    """Take passwords and query strings out of every URL in a value that is bound for JSON."""
-    if isinstance(value, dict):
-        return {key: without_secrets(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [without_secrets(each) for each in value]
-    if isinstance(value, str):
-        return _URL_SECRETS.sub(r"\1", _URL_SECRETS.sub(r"\1", value))
-    return value
 
 
 def input_folders(data: object) -> list[str]:
@@ -53,7 +33,7 @@ def input_folders(data: object) -> list[str]:
 def holds_result(spark: SparkSession, path: str, kind: str) -> str | None:
     """Give the folder's full name if it holds a whole result of this kind."""
     with suppress(InputError):
-        # Checking the place also restores a result that a dead run had moved out.
+        # Checking the destination also restores a result that a killed run had moved out.
         Destination(spark, path, kind, overwrite=False)
     with suppress(InputError), open_result(spark, path) as result:
         return str(result.folder) if result.run["kind"] == kind else None
@@ -71,7 +51,7 @@ class Draft:
 
     def write_table(self, name: str, table: DataFrame | SmallTable) -> None:
         if isinstance(table, SmallTable):
-            write_file(child(self.folder, f"{name}/part-00000.parquet"), table.parquet())
+            (self.folder / f"{name}/part-00000.parquet").write(table.parquet())
             self.write_text(f"{name}/{SUCCESS_FILE}", "")
         else:
             table.write.parquet(f"{self.folder}/{name}")
@@ -81,48 +61,58 @@ class Draft:
         return self.folder.spark.read.parquet(escape_glob(f"{self.folder}/{name}")).count()
 
     def write_text(self, name: str, text: str) -> None:
-        write_file(child(self.folder, name), text.encode())
-
-
-def write_file(file: HadoopPath, content: bytes) -> None:
-    stream = file.fs.create(file.jpath)
-    try:
-        for start in range(0, len(content), CHUNK_BYTES):
-            stream.write(content[start : start + CHUNK_BYTES])
-    finally:
-        stream.close()
+        (self.folder / name).write(text.encode())
 
 
 class Destination:
-    """Where a result will go. Making one checks the place, so do that before any work."""
+    """Where a result will go. Making one checks the path, so do that before any work."""
 
     def __init__(
         self, spark: SparkSession, path: str, kind: str, *, overwrite: bool, sources: Sequence[str] = ()
     ) -> None:
         if not path.strip():
             raise OptionError("The path of the `output` is empty.")
-        self._name, self._kind, self._overwrite, self._sources = (without_secrets(path), kind, overwrite, sources)
-        self.folder = HadoopPath(spark, path)
-        if self.folder.jpath.getParent() is None:
-            raise InputError(f"The `output` cannot be the root folder, {self._name}.")
-        self._parent = HadoopPath(spark, self.folder.jpath.getParent().toString())
-        self._prefix = f".{self.folder.jpath.getName()}.sparkmine-"
-        self._restore()
-        self._check()
+        self._name, self._kind, self._overwrite, self._sources = path, kind, overwrite, sources
+        with self._explaining():
+            self.folder = HadoopPath(spark, path)
+            if self.folder.jpath.getParent() is None:
+                raise InputError(f"The `output` cannot be the root folder, {path}.")
+            self._parent = self.folder / ".."
+            self._prefix = f".{self.folder.jpath.getName()}.sparkmine-"
+            self._restore()
+            self._check()
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
-        """Publish what the body writes. If it fails, the place stays as it was."""
-        draft = Draft(self._sibling("draft"))
+        """Publish what the body writes. If the body fails, the destination stays as it was."""
+        draft, trial = Draft(self._sibling("draft")), self._sibling("draft")
         try:
-            self._make(draft.folder)
-            yield draft
-            self._seal(draft)
-            self._check()
-            self._move_in(draft.folder)
-        finally:
-            _delete(draft.folder)
-        self._sweep()
+            # Publishing writes and renames, so try both before the work starts.
+            with self._explaining():
+                (trial / "trial").write(b"")
+                trial.move_to(draft.folder)
+                (draft.folder / "trial").delete()
+            with plain_errors():
+                yield draft
+                self._write_run(draft)
+        except BaseException:
+            _delete(trial, draft.folder)
+            raise
+        try:
+            with self._explaining():
+                self._check()
+                self._move_in(draft)
+        except InputError as refusal:
+            with self._explaining():
+                if not draft.folder.exists():
+                    raise
+                draft.write_text(SUCCESS_FILE, "")
+                self._restore()
+            raise InputError(f"{refusal} The finished result is kept in {draft.folder}") from None
+        self._clean_up()
+
+    def _explaining(self) -> Any:
+        return explaining(f"Cannot write {self._name}", " Check that `output` is in a folder you may write in.")
 
     def _check(self) -> None:
         if not self.folder.exists():
@@ -130,101 +120,71 @@ class Destination:
         if not self._overwrite:
             raise InputError(f"{self._name} already exists. Choose another `output`, or set `overwrite`.")
         for source in self._sources:
-            if f"{_real(HadoopPath(self.folder.spark, source))}/".startswith(f"{_real(self.folder)}/"):
+            if f"{HadoopPath(self.folder.spark, source).real()}/".startswith(f"{self.folder.real()}/"):
                 raise InputError(f"{self._name} holds this run's input or model, so `overwrite` will not replace it.")
-        names = entries(self.folder).keys()
+        names = self.folder.entries().keys()
         run = read_run(self.folder) if names else {"kind": self._kind}
         if run is None or run["kind"] != self._kind:
             raise InputError(f"{self._name} is not a {self._kind} result, so `overwrite` will not replace it.")
         if foreign := names - {*run.get("files", ()), RUN_FILE, SUCCESS_FILE, ".DS_Store"}:
             raise InputError(f"{self._name} also holds {min(foreign)}, which `overwrite` would delete. Move it first.")
 
-    def _make(self, folder: HadoopPath) -> None:
-        try:
-            made = folder.fs.mkdirs(folder.jpath)
-        except Py4JJavaError:
-            made = False
-        if not made:
-            raise InputError(f"Cannot write beside {self._name}. Check that `output` is in a folder you may write in.")
-
-    def _seal(self, draft: Draft) -> None:
-        tables = {name: table_bytes(draft.folder, name) for name in draft.tables}
+    def _write_run(self, draft: Draft) -> None:
+        tables = {name: table_bytes(draft.folder / name) for name in draft.tables}
         if None in tables.values():
             raise OSError(f"A table was deleted from {draft.folder} while the result was being written.")
         run = {
             "format_version": FORMAT_VERSION,
             "kind": self._kind,
-            "sparkmine": __version__,
+            "sparkmine": metadata.version("sparkmine"),
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             **{key: value if key == "model" else without_secrets(value) for key, value in draft.run.items()},
             "tables": tables,
-            "files": sorted(entries(draft.folder)),
+            "files": sorted(draft.folder.entries()),
         }
         draft.write_text(RUN_FILE, json.dumps(run, indent=2, ensure_ascii=False) + "\n")
-        if self._moves_atomically:
-            draft.write_text(SUCCESS_FILE, "")
 
-    def _move_in(self, draft: HadoopPath) -> None:
-        if self.folder.exists():
-            _rename(self.folder, self._sibling("previous"))
-        try:
-            _rename(draft, self.folder)
-        except Py4JJavaError:
-            if self.folder.exists() and self._moves_atomically:
-                raise InputError(
-                    f"Another run has just published {self._name}. This one's result is dropped."
-                ) from None
-            self._restore()
-            raise
-        if not self._moves_atomically:
-            # An object store moves file by file, so the mark must come after them all.
-            write_file(child(self.folder, SUCCESS_FILE), b"")
+    def _move_in(self, draft: Draft) -> None:
+        # An object store moves file by file, so there _SUCCESS is written once they have all arrived.
+        is_atomic = self.folder.scheme in _ATOMIC_SCHEMES
+        if is_atomic:
+            draft.write_text(SUCCESS_FILE, "")
+        if self._overwrite and self.folder.exists():
+            self._move_out()
+        draft.folder.move_to(self.folder)
+        if not is_atomic:
+            (self.folder / SUCCESS_FILE).write(b"")
+
+    def _move_out(self) -> None:
+        self.folder.move_to(self._sibling("previous"))
 
     def _restore(self) -> None:
-        """Bring back the old result of a run that died between moving it out and moving the new one in."""
+        """Bring back the old result of a run that failed between moving it out and moving the new one in."""
         if not self.folder.exists():
-            whole = [old for old, _ in self._siblings("previous") if child(old, SUCCESS_FILE).exists()]
+            whole = [old for old, _ in self._siblings("previous") if (old / SUCCESS_FILE).exists()]
             if whole:
-                _rename(whole[-1], self.folder)
+                whole[-1].move_to(self.folder)
 
-    def _sweep(self) -> None:
-        for old, _ in self._siblings("previous"):
-            _delete(old)
-        # A younger draft may belong to a run that is still going.
-        for draft, age in self._siblings("draft"):
-            if age > _ABANDONED_AFTER_SECONDS:
-                _delete(draft)
-
-    @property
-    def _moves_atomically(self) -> bool:
-        return self.folder.fs.getScheme() in _ATOMIC_SCHEMES
+    def _clean_up(self) -> None:
+        """Delete the replaced result, and unfinished drafts too old to belong to a run that is still going."""
+        with suppress(Py4JError):
+            drafts = (draft for draft, age in self._siblings("draft") if age > _ABANDONED_AFTER_SECONDS)
+            _delete(*(old for old, _ in self._siblings("previous")), *(each for each in drafts if not read_run(each)))
 
     def _sibling(self, role: str) -> HadoopPath:
-        return child(self._parent, f"{self._prefix}{role}-{int(time.time())}-{uuid.uuid4().hex[:8]}")
+        return self._parent / f"{self._prefix}{role}-{int(time.time())}-{uuid.uuid4().hex[:8]}"
 
     def _siblings(self, role: str) -> list[tuple[HadoopPath, float]]:
-        """List our own leftovers, oldest first, with their ages in seconds."""
+        """List this destination's hidden folders of one role, oldest first, with their ages in seconds."""
         pattern = re.compile(re.escape(self._prefix + role) + r"-(\d+)-[0-9a-f]{8}")
-        names = sorted(entries(self._parent)) if self._parent.exists() else []
-        return [(child(self._parent, m[0]), time.time() - int(m[1])) for m in map(pattern.fullmatch, names) if m]
+        names = sorted(self._parent.entries()) if self._parent.exists() else []
+        return [(self._parent / m[0], time.time() - int(m[1])) for m in map(pattern.fullmatch, names) if m]
 
 
-def _real(path: HadoopPath) -> str:
-    """Follow local links, so that two spellings of one folder compare equal."""
-    return str(path.fs.pathToFile(path.jpath).getCanonicalPath() if path.fs.getScheme() == "file" else path)
-
-
-def _rename(source: HadoopPath, target: HadoopPath) -> None:
-    """FileSystem.rename would nest the source in a target that exists. FileContext refuses."""
-    jvm: Any = source.spark._jvm
-    gateway: Any = source.spark.sparkContext._gateway
-    context = getattr(jvm, "org.apache.hadoop.fs.FileContext").getFileContext(source.jpath.toUri(), source.fs.getConf())
-    no_options = gateway.new_array(getattr(jvm, "org.apache.hadoop.fs.Options$Rename"), 0)
-    context.rename(source.jpath, target.jpath, no_options)
-
-
-def _delete(folder: HadoopPath) -> None:
-    if folder.exists():
-        # The mark goes first, so that a half-deleted folder is never taken for a whole one.
-        folder.fs.delete(child(folder, SUCCESS_FILE).jpath, False)
-        folder.fs.delete(folder.jpath, True)
+def _delete(*folders: HadoopPath) -> None:
+    """A failure to tidy up must not hide the outcome of the run."""
+    for folder in folders:
+        with suppress(Py4JError):
+            # _SUCCESS goes first, so that a half-deleted folder is never taken for a whole one.
+            (folder / SUCCESS_FILE).delete()
+            folder.delete()

@@ -7,23 +7,17 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from sparkmine.engine.progress import log
+from sparkmine.engine.failures import explaining
 from sparkmine.errors import InputError, OptionError
 from sparkmine.options import field_types, refuse_unknown
-from sparkmine.storage.input_files import InputFiles, explaining_failures
+from sparkmine.storage.input_files import InputFiles
 from sparkmine.storage.publishing import input_folders
 from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.text_baskets import read_text_baskets
-from sparkmine.storage.text_table import read_text_table
+from sparkmine.storage.text.baskets import read_text_baskets
+from sparkmine.storage.text.table import read_text_table
 
 AnyPath = str | os.PathLike[str]
 
-_STRICT = {
-    # Without merging, Spark takes one file's columns for all and drops the others.
-    "parquet": {"mergeSchema": "true"},
-    "orc": {"mergeSchema": "true"},
-    "json": {"mode": "FAILFAST"},
-}
 _ADVICE = {
     "parquet": " It is damaged, or it is not Parquet (`format`).",
     "orc": " It is damaged, or it is not ORC (`format`).",
@@ -42,9 +36,18 @@ class Source:
     """The fully qualified files or folders that it is read from."""
 
 
-def read_table(spark: SparkSession, path: AnyPath, **options: Any) -> DataFrame:
-    """Read Parquet, ORC, JSON Lines, delimited text or `table:db.name`. See ReadOptions for the options."""
-    return open_table(spark, path, _options(options)).frame
+def read_table(spark: SparkSession, path: AnyPath, *, like: Any = None, **options: Any) -> DataFrame:
+    """Read Parquet, ORC, JSON Lines, delimited text or `table:db.name`. See ReadOptions for the options.
+
+    `like` is the path of the file that a model was fitted on, or a model that a job fitted. Columns that were
+    text there stay text, and numbers or dates that are ambiguous here are read as they were there.
+    """
+    given = _options(options)
+    if isinstance(like, str | os.PathLike):
+        like = open_table(spark, like, given).detected
+    elif like is not None and not (like := getattr(like, "summary", {}).get("input", {}).get("detected")):
+        raise OptionError("`like` must be the path of a file, or a model that a job fitted from one.")
+    return open_table(spark, path, given, like=like).frame
 
 
 def read_baskets(spark: SparkSession, path: AnyPath, **options: Any) -> DataFrame:
@@ -53,10 +56,17 @@ def read_baskets(spark: SparkSession, path: AnyPath, **options: Any) -> DataFram
 
 
 def open_table(
-    spark: SparkSession, path: AnyPath, options: ReadOptions, is_typed: Callable[[str], bool] = lambda name: True
+    spark: SparkSession,
+    path: AnyPath,
+    options: ReadOptions,
+    is_typed: Callable[[str], bool] = lambda name: True,
+    like: dict[str, Any] | None = None,
 ) -> Source:
-    """Open a table. In text, a column stays text unless `is_typed` holds for its folded name."""
-    return _open(spark, path, options, lambda files: read_text_table(files, options, is_typed))
+    """Open a table. In text, a column stays text unless `is_typed` holds for its folded name.
+
+    `like` is the `detected` of an earlier input, whose conventions settle what is ambiguous in this one.
+    """
+    return _open(spark, path, options, lambda files: read_text_table(files, options, is_typed, like or {}))
 
 
 def open_baskets(spark: SparkSession, path: AnyPath, options: ReadOptions) -> Source:
@@ -78,21 +88,22 @@ def _open(
     name = os.path.expanduser(path)
     if not name.strip():
         raise OptionError("The path of the input is empty. (`input`)")
-    if name.startswith("table:"):
-        with explaining_failures(name):
+    with explaining(f"Cannot read {name}"):
+        if name.startswith("table:"):
             frame = spark.table(name.removeprefix("table:"))
             return Source(frame, {"format": "table"}, input_folders(frame))
-
-    files = InputFiles(spark, name)
-    format = options.format or files.detect_format()
-    detected: dict[str, Any] = {}
-    if format == "text":
-        frame, detected = read_text(files)
-        for column, example in detected.get("kept_as_text", {}).items():
-            log.warning("The column %r is read as text, because of %r.", column, example)
-    else:
-        with explaining_failures(name, _ADVICE[format]):
-            frame = files.load(format, None, **_STRICT[format])
-        if not frame.columns:
-            raise InputError(f"{name} is empty.")
+        files = InputFiles(spark, name)
+        format = options.format or files.detect_format()
+        frame, detected = read_text(files) if format == "text" else (_read_typed(files, format), {})
     return Source(frame, {"format": format, "files": len(files.files), **detected}, files.roots)
+
+
+def _read_typed(files: InputFiles, format: str) -> DataFrame:
+    if format != "json":
+        files.keep_table_files()
+    with explaining(f"Cannot read {files.name}", _ADVICE[format]):
+        # Without merging, Spark takes one file's columns for all and drops the others.
+        frame = files.load(format, mode="FAILFAST") if format == "json" else files.load(format, mergeSchema="true")
+    if not frame.columns:
+        raise InputError(f"{files.name} is empty.")
+    return frame

@@ -10,11 +10,12 @@ import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkmine.engine.failures import explaining
 from sparkmine.errors import InputError
 from sparkmine.storage.filesystem import HadoopPath, escape_glob
 from sparkmine.storage.small_tables import SmallTable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN_FILE, SUCCESS_FILE = "run.json", "_SUCCESS"
 _FORMAT_KEYS = ("format_version", "kind", "sparkmine", "created", "model", "tables", "files")
 _MOST_RUN_BYTES = 64 << 20
@@ -26,6 +27,11 @@ class SavedResult:
     run: dict[str, Any]
 
     @property
+    def version(self) -> int:
+        """The format that it was written in, from 1 to FORMAT_VERSION."""
+        return int(self.run["format_version"])
+
+    @property
     def summary(self) -> dict[str, Any]:
         """What the model itself recorded."""
         return {key: value for key, value in self.run.items() if key not in _FORMAT_KEYS}
@@ -34,10 +40,10 @@ class SavedResult:
         return self.folder.spark.read.parquet(escape_glob(f"{self.folder}/{name}"))
 
     def small_table(self, name: str) -> SmallTable:
-        folder = child(self.folder, name)
+        folder = self.folder / name
         try:
             files = sorted(_data_files(folder).items())
-            return SmallTable.of_parquet([folder.head(f"{folder}/{file}", size) for file, size in files])
+            return SmallTable.of_parquet([(folder / file).read(size) for file, size in files])
         except Py4JJavaError, OSError, pa.ArrowException:
             raise InputError(f"{self.folder} is damaged: its table {name}/ cannot be read.") from None
 
@@ -45,34 +51,24 @@ class SavedResult:
         return name in self.run["tables"]
 
 
-def child(folder: HadoopPath, name: str) -> HadoopPath:
-    return HadoopPath(folder.spark, f"{folder}/{name}")
-
-
-def entries(folder: HadoopPath) -> dict[str, Any]:
-    """Give Hadoop's status of each file and folder in a folder, by name."""
-    return {status.getPath().getName(): status for status in folder.fs.listStatus(folder.jpath)}
-
-
-def table_bytes(folder: HadoopPath, name: str) -> int | None:
+def table_bytes(table: HadoopPath) -> int | None:
     """Add up the sizes of a table's data files. A lost or cut file changes the sum."""
-    table = child(folder, name)
     return sum(_data_files(table).values()) if table.exists() else None
 
 
 def _data_files(table: HadoopPath) -> dict[str, int]:
-    return {file: status.getLen() for file, status in entries(table).items() if file.endswith(".parquet")}
+    return {file: status.getLen() for file, status in table.entries().items() if file.endswith(".parquet")}
 
 
 def read_run(folder: HadoopPath) -> dict[str, Any] | None:
     """Read `run.json`, or give None if the folder has none of ours."""
-    file = child(folder, RUN_FILE)
+    file = folder / RUN_FILE
     if not file.exists():
         return None
     # Without this, a run.json that was opened and saved again would fail Hadoop's own checksum.
-    file.fs = file.fs.getRawFileSystem() if file.fs.getScheme() == "file" else file.fs
+    file.fs = (file.fs.getChildFileSystems() or [file.fs])[0] if file.scheme == "file" else file.fs
     try:
-        run = json.loads(file.head(str(file), _MOST_RUN_BYTES))
+        run = json.loads(file.read(_MOST_RUN_BYTES))
     except ValueError:
         return None
     return run if isinstance(run, dict) and {"format_version", "kind", "tables"} <= run.keys() else None
@@ -80,7 +76,16 @@ def read_run(folder: HadoopPath) -> dict[str, Any] | None:
 
 @contextmanager
 def open_result(spark: SparkSession, path: str) -> Iterator[SavedResult]:
-    """Check that a result is whole. A part that the body then misses is reported as damage."""
+    """Check that a result is whole. A key of `run.json` that the body then misses is reported as damage."""
+    with explaining(f"Cannot read {path}"):
+        result = _whole_result(spark, path)
+        try:
+            yield result
+        except KeyError as error:
+            raise InputError(f"{path} is damaged: its {RUN_FILE} lacks {error}.") from None
+
+
+def _whole_result(spark: SparkSession, path: str) -> SavedResult:
     folder = HadoopPath(spark, path)
     if not folder.exists():
         raise InputError(f"There is no result at {path}.")
@@ -92,12 +97,9 @@ def open_result(spark: SparkSession, path: str) -> Iterator[SavedResult]:
             f"{path} has format {run['format_version']}, and this sparkmine reads up to {FORMAT_VERSION}. "
             "Upgrade sparkmine."
         )
-    if not child(folder, SUCCESS_FILE).exists():
+    if not (folder / SUCCESS_FILE).exists():
         raise InputError(f"{path} is incomplete: it has no {SUCCESS_FILE}. Run the job again.")
     for name, size in run["tables"].items():
-        if table_bytes(folder, name) != size:
+        if table_bytes(folder / name) != size:
             raise InputError(f"{path} is damaged: files of its table {name}/ are missing or have changed.")
-    try:
-        yield SavedResult(folder, run)
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: its {RUN_FILE} lacks {error}.") from None
+    return SavedResult(folder, run)

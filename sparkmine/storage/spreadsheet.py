@@ -6,7 +6,6 @@ from pyspark.sql import types as T
 
 from sparkmine.columns import column
 from sparkmine.storage.publishing import Draft
-from sparkmine.storage.results import child, entries
 
 SHEET_ROWS = 1_048_575
 # A spreadsheet runs a cell that starts like a formula, and turns 007 or 1-2 into a number or a date.
@@ -17,20 +16,18 @@ _BYTE_ORDER_MARK = "\ufeff"
 def write_spreadsheet(draft: Draft, name: str, frame: DataFrame, order: list[Column]) -> None:
     """Write `name.csv`, and `name-2.csv` and so on if one sheet cannot hold the rows.
 
-    The first column must have a plain name, since the mark that says UTF-8 is written as its first letter.
+    The first column must have a plain name, since the byte-order mark is written as part of that name.
     """
     headers = [f"'{header}" if header[:1] in "=+-@\t\r" else header for header in frame.columns]
     headers[0] = _BYTE_ORDER_MARK + headers[0]
     cells = frame.repartition(1).sortWithinPartitions(*order).select(*map(_cell, frame.schema)).toDF(*headers)
-    parts = child(draft.folder, f"{name}.parts")
+    parts = draft.folder / f"{name}.parts"
     writer = cells.write.option("maxRecordsPerFile", SHEET_ROWS)
     writer.csv(str(parts), header=True, escape='"', lineSep="\r\n", compression="none", encoding="UTF-8")
-    files = sorted(file for file in entries(parts) if file.endswith(".csv"))
+    files = sorted(file for file in parts.entries() if file.endswith(".csv"))
     for number, file in enumerate(files, 1):
-        target = child(draft.folder, f"{name}.csv" if number == 1 else f"{name}-{number}.csv")
-        if not parts.fs.rename(child(parts, file).jpath, target.jpath):
-            raise OSError(f"Cannot move {file} to {target}.")
-    parts.fs.delete(parts.jpath, True)
+        (parts / file).move_to(draft.folder / (f"{name}.csv" if number == 1 else f"{name}-{number}.csv"))
+    parts.delete()
 
 
 def _cell(field: T.StructField) -> Column:

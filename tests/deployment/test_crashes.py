@@ -15,7 +15,7 @@ from pyspark import SparkContext
 from sparkmine.cli.main import run_job
 from sparkmine.storage import publishing
 
-owner, name = (publishing.Draft, "write_table") if sys.argv[1] == "writing" else (publishing, "_rename")
+owner, name = (publishing.Draft, "write_table") if sys.argv[1] == "writing" else (publishing.Destination, "_move_out")
 step = getattr(owner, name)
 
 def step_then_die(*arguments):

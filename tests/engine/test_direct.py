@@ -3,6 +3,10 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import functions as F
 
 import sparkmine as sm
@@ -77,3 +81,71 @@ def test_both_ways_in_give_one_answer(spark, folder):
     direct, crossing = (sm.FPGrowth(min_count=1).fit(each) for each in (frame, frame.where("id >= 0")))
     assert direct.summary["counts"] == crossing.summary["counts"]
     assert sorted(direct.itemsets.collect()) == sorted(crossing.itemsets.collect())
+
+
+PLACES = [
+    "a.parquet",
+    "sub/b.parquet",
+    "day=1/c.parquet",
+    "day=1/sub/d.parquet",
+    "day=2/e",
+    "_f",
+    "g._COPYING_",
+    "_metadata",
+]
+COLUMNS = {
+    "int": pa.array([1, None, -3], pa.int32()),
+    "long": pa.array([2**53 + 1, 2, None]),
+    "small long": pa.array([1, 2, 3]),
+    "unsigned": pa.array([2**32 - 1, 0, 1], pa.uint32()),
+    "float": pa.array([0.1, float("inf"), None], pa.float32()),
+    "text": pa.array(["1", "2", None]),
+    "category": pa.array(["é", "", "é"]).dictionary_encode(),
+    "bytes": pa.array([b"1", b"", None]),
+    "flag": pa.array([True, None, False]),
+    "time": pa.array([1, 2, 3], pa.timestamp("ms")),
+    "list": pa.array([[1, None], [], None], pa.large_list(pa.int32())),
+}
+OPTIONS = {
+    "recursiveFileLookup": "true",
+    "pathGlobFilter": "*.parquet",
+    "mergeSchema": "true",
+    "modifiedBefore": "2001-01-01T00:00:00",
+}
+
+
+@settings(max_examples=60)
+@given(
+    places=st.lists(st.sampled_from(PLACES), min_size=1, max_size=4, unique=True),
+    kind=st.sampled_from(list(COLUMNS)),
+    names=st.sampled_from([["x"], ["x"], ["x"], ["X"], ["y"], ["x", "X"]]),
+    schema=st.sampled_from([None, None, None, "x long", "x int", "x double", "x string", "x array<long>"]),
+    options=st.sets(st.sampled_from(list(OPTIONS)), max_size=1),
+    paths=st.sampled_from([[""], [""], ["/*"], ["", ""]]),
+)
+@example(["a.parquet", "day=1/c.parquet"], "int", ["x"], None, set(), [""])
+@example(["sub/b.parquet", "day=1/c.parquet"], "int", ["x"], None, set(), [""])
+@example(["a.parquet", "sub/b.parquet"], "int", ["x"], None, set(), [""])
+@example(["a.parquet", "_metadata"], "category", ["x"], None, set(), [""])
+@example(["a.parquet"], "small long", ["x"], "x string", set(), [""])
+@example(["a.parquet"], "int", ["x", "X"], "x int", set(), [""])
+def test_a_direct_read_gives_sparks_rows_or_is_not_made(
+    spark, tmp_path_factory, places, kind, names, schema, options, paths
+):
+    folder = tmp_path_factory.mktemp("layout")
+    for place in places:
+        (folder / place).parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table([COLUMNS[kind]] * len(names), names), folder / place, row_group_size=2)
+    reader = spark.read.options(**{name: OPTIONS[name] for name in options})
+    try:
+        frame = (
+            (reader.schema(schema) if schema else reader).parquet(*(f"{folder}{path}" for path in paths)).select("x")
+        )
+    except PySparkException, Py4JJavaError:
+        return
+    scan = bare_scan(frame)
+    if kind in ("int", "category") and "a.parquet" in places and (names, schema, options) == (["x"], None, set()):
+        assert scan or frame.isEmpty()
+    if scan:
+        rows = [row["x"] for task in range(3) for batch in scan.read(task, 3) for row in batch.to_pylist()]
+        assert sorted(map(repr, rows)) == sorted(repr(row.x) for row in frame.collect())

@@ -44,7 +44,7 @@ def test_segments_bins_and_hierarchy_survive_saving(spark, tmp_path):
     same(loaded.with_rules(min_interest=1.1).rules, model.with_rules(min_interest=1.1).rules)
     assert loaded.transform(frame).collect() == model.transform(frame).collect()
     run = json.loads((tmp_path / "m" / "run.json").read_text())
-    assert (run["format_version"], run["kind"], run["counts"]["baskets"]) == (1, "baskets", 60)
+    assert (run["format_version"], run["kind"], run["counts"]["baskets"]) == (2, "baskets", 60)
 
 
 def test_an_empty_answer_saves_and_loads(spark, tmp_path):

@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
 
 import sparkmine as sm
 from sparkmine.storage import publishing
-from sparkmine.storage.publishing import Destination, without_secrets
+from sparkmine.storage.filesystem import HadoopPath
+from sparkmine.storage.publishing import Destination
 from sparkmine.storage.results import open_result
 
 
@@ -54,30 +56,19 @@ def test_a_failed_write_leaves_the_old_result(spark, tmp_path):
 
 def test_a_result_that_was_moved_out_is_restored_by_the_next_run(spark, tmp_path, monkeypatch):
     publish(spark, tmp_path / "out", 1)
-    rename = publishing._rename
+    move_out = Destination._move_out
 
-    def die_after(source, target):
-        rename(source, target)
+    def die_after(destination):
+        move_out(destination)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(publishing, "_rename", die_after)
+        patch.setattr(Destination, "_move_out", die_after)
         with pytest.raises(KeyboardInterrupt):
             publish(spark, tmp_path / "out", 2, overwrite=True)
     assert not (tmp_path / "out").exists()
     Destination(spark, str(tmp_path / "out"), "baskets", overwrite=True)
     assert rows_in(spark, tmp_path / "out") == 1
-
-
-def test_two_runs_to_one_output_do_not_mix(spark, tmp_path):
-    def interleave():
-        with Destination(spark, str(tmp_path / "out"), "baskets", overwrite=False).draft() as slow:
-            slow.write_table("numbers", spark.range(5))
-            publish(spark, tmp_path / "out", 2)
-
-    with pytest.raises(sm.InputError, match="already exists"):
-        interleave()
-    assert rows_in(spark, tmp_path / "out") == 2
 
 
 @pytest.mark.parametrize(
@@ -100,20 +91,50 @@ def test_damage_is_named(spark, tmp_path, damage, message):
         sm.load(spark, tmp_path / "out")
 
 
-@pytest.mark.parametrize(
-    ("url", "shown"),
-    [
-        ("s3a://KEY:se/cr+et@bucket/sales", "s3a://bucket/sales"),
-        ("https://host/sales.csv?sig=abc&x=1", "https://host/sales.csv"),
-        ("ftp://me:pw@host/a?token=1", "ftp://host/a"),
-        ("abfss://box@account.example/sales", "abfss://box@account.example/sales"),
-        ("hdfs://node:8020/sales/day?.csv", "hdfs://node:8020/sales/day?.csv"),
-    ],
-)
-def test_urls_lose_their_secrets(url, shown):
-    assert without_secrets({"input": [url]}) == {"input": [shown]}
-
-
 def test_a_file_system_that_spark_lacks_is_named(spark):
     with pytest.raises(sm.InputError, match="no connector for nosuch: paths"):
         Destination(spark, "nosuch://bucket/out", "baskets", overwrite=False)
+
+
+def test_a_file_system_with_no_abstract_file_system_takes_a_result(spark, bucket, tmp_path):
+    for rows in (1, 2):
+        publish(spark, f"mock://{bucket}/data/out", rows, overwrite=True)
+        assert rows_in(spark, f"mock://{bucket}/data/out") == rows
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
+def test_a_place_that_cannot_move_a_folder_is_refused_before_the_work(spark, tmp_path, monkeypatch):
+    def refuse(source, target):
+        raise OSError("This store has no rename")
+
+    monkeypatch.setattr(HadoopPath, "move_to", refuse, raising=False)
+    with (
+        pytest.raises(sm.InputError, match="no rename"),
+        Destination(spark, f"{tmp_path}/out", "x", overwrite=False).draft(),
+    ):
+        pytest.fail("The work began.")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("scheme", ["file", "mock"])
+def test_a_finished_result_that_cannot_be_moved_in_is_kept_for_good(spark, bucket, tmp_path, monkeypatch, scheme):
+    out = f"{tmp_path}/out" if scheme == "file" else f"mock://{bucket}/data/out"
+
+    def interleave():
+        with Destination(spark, out, "baskets", overwrite=False).draft() as slow:
+            slow.write_table("numbers", spark.range(5))
+            publish(spark, out, 2)
+
+    with pytest.raises(sm.InputError, match=r"already exists.* is kept in ") as caught:
+        interleave()
+    assert rows_in(spark, out) == 2
+    monkeypatch.setattr(publishing, "_ABANDONED_AFTER_SECONDS", -1)
+    publish(spark, out, 3, overwrite=True)
+    assert rows_in(spark, str(caught.value).rpartition(" is kept in ")[2]) == 5
+
+
+def test_a_result_tells_its_format(spark, tmp_path):
+    publish(spark, tmp_path / "out", 1)
+    for path, version in ((tmp_path / "out", 2), (Path(__file__).parents[1] / "released/format-1/tree", 1)):
+        with open_result(spark, str(path)) as result:
+            assert result.version == version

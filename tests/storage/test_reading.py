@@ -25,11 +25,11 @@ def test_a_catalog_table_is_read_by_name(spark):
         read_table(spark, "table:eights")
 
 
-def test_no_file_of_a_nested_folder_and_no_column_is_left_out(spark, tmp_path):
+def test_a_glob_leaves_out_no_subfolder_and_no_column(spark, tmp_path):
     (tmp_path / "late").mkdir()
     pq.write_table(pa.table({"a": [1]}), tmp_path / "one.parquet")
     pq.write_table(pa.table({"b": [3], "a": [2]}), tmp_path / "late" / "two.parquet")
-    assert sorted((row.a, row.b) for row in read_table(spark, tmp_path).collect()) == [(1, None), (2, 3)]
+    assert sorted((row.a, row.b) for row in read_table(spark, tmp_path / "*").collect()) == [(1, None), (2, 3)]
 
 
 def test_a_glob_may_match_folders_of_key_value_folders(spark, tmp_path):
@@ -80,3 +80,41 @@ def test_a_folder_that_holds_more_than_data_is_refused(spark, tmp_path, other, c
 def test_an_unknown_option_gets_a_suggestion(spark):
     with pytest.raises(OptionError, match="Did you mean 'separator'"):
         read_table(spark, "sales.csv", seperator=";")
+
+
+def write_numbers(folder, *files):
+    for number, file in enumerate(files):
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table({"a": [number]}), folder / file)
+
+
+@pytest.mark.parametrize("stray", ["stray.parquet", "backup/old.parquet"])
+def test_a_partitioned_folder_gives_sparks_rows(spark, tmp_path, caplog, stray):
+    write_numbers(tmp_path, "day=1/a.parquet", "day=2/a.parquet", stray)
+    assert sorted(map(tuple, read_table(spark, tmp_path).collect())) == [(0, 1), (1, 2)]
+    assert stray in caplog.text
+
+
+def test_subfolders_are_read_only_if_a_parquet_folder_has_no_files_of_its_own(spark, tmp_path):
+    write_numbers(tmp_path, "2024/a.parquet", "2024/old/a.parquet")
+    assert read_table(spark, tmp_path / "2024").count() == spark.read.parquet(f"{tmp_path}/2024").count() == 1
+    assert read_table(spark, tmp_path).count() == 2
+
+
+@pytest.mark.parametrize("file", ["a.parquet", "day=1/a.parquet"])
+def test_parquets_summary_files_are_no_data(spark, tmp_path, file):
+    write_numbers(tmp_path, file)
+    for name in ("_metadata", "_common_metadata"):
+        pq.write_metadata(pa.schema({"a": pa.int64()}), tmp_path / name)
+    source = open_baskets(spark, tmp_path, ReadOptions())
+    assert ([row.a for row in source.frame.collect()], source.detected["files"]) == ([0], 1)
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
+def test_no_part_of_a_versioned_table_is_read_as_plain_parquet(spark, tmp_path, saved, log):
+    write_numbers(tmp_path, "lake/t/day=1/a.parquet")
+    saved("{}", f"lake/t/{log}")
+    (tmp_path / "link").symlink_to(tmp_path / "lake/t/day=1")
+    for path in ("lake", "lake/t/*", "lake/t/day=1", "lake/t/*/*.parquet", "lake/t/day=1/a.parquet", "link"):
+        with pytest.raises(InputError, match="Delta, Hudi or Iceberg"):
+            read_table(spark, tmp_path / path)

@@ -2,8 +2,8 @@ import pytest
 
 from sparkmine.errors import InputError
 from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.table_layout import table_layout
-from sparkmine.storage.text_head import Head
+from sparkmine.storage.text.head import Head
+from sparkmine.storage.text.layout import table_layout
 
 
 def layout_of(text, **options):
@@ -26,6 +26,9 @@ def layout_of(text, **options):
         ("Sales,,\n,,\na,b,c\n1,2,3", ",", 2, "a b c"),
         ("Sales,,\na,b,c\nx,y,z\nx,v,w", ",", 1, "a b c"),
         ("Exported,today\nRows,2\na,b,c\n1,2,3\n4,5,6", ",", 2, "a b c"),
+        ("Sales\nid,tags\n1,a;b\n2,c;d\n3,e;f", ",", 1, "id tags"),
+        ("Sales, May\nby day, net\na;b\n1,5;2\n2,5;3\n3,5;4", ";", 2, "a b"),
+        ("true,guess\n1,2\n3,4", ",", 0, "true guess"),
         ("sep=;\na;b\n1;2", ";", 1, "a b"),
         (",a,b\n0,x,1\n1,y,2", ",", 0, "c1 a b"),
         ("a,b,\n1,2,\n3,4,", ",", 0, "a b"),

@@ -7,6 +7,7 @@ from datetime import date, datetime
 
 import pytest
 
+from sparkmine import load
 from sparkmine.errors import InputError, LimitError
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import open_table, read_table
@@ -14,17 +15,6 @@ from sparkmine.storage.reading import open_table, read_table
 CLEAN = 'order,item,price\n007,café,2.5\n008,"nuts, salted",10\n008,NA,\n'
 ROWS = [("007", "café", 2.5), ("008", "nuts, salted", 10.0), ("008", "NA", None)]
 PAST_THE_HEAD = "id,amount,note\n" + "1234567,7654321,a note of some length\n" * 4000
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="sales.csv"):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return save
 
 
 def rows(frame):
@@ -121,6 +111,11 @@ def test_each_spelling_has_its_value(spark, saved):
         (["-3", "NA", "+4"], [-3, None, 4]),
         (["1234567890123456789", "1", "2"], ["1234567890123456789", "1", "2"]),
         (["1", "2", "007"], ["1", "2", "007"]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["4006381333930.0", "1.0", ""], [4006381333930, 1, None]),
+        (["123456789012345678.0", "123456789012345679", "2"], [123456789012345678, 123456789012345679, 2]),
+        (["123456789012345679", "1.0", "2"], [123456789012345679, 1, 2]),
+        (["12345678.0", "1.0", "2.5"], [12345678.0, 1.0, 2.5]),
         (["1,234.5", "nan", "1e-3"], [1234.5, None, 0.001]),
         (["1,234", "1,234,567", "5"], [1234, 1234567, 5]),
         (["1.234,5", "1 000,25", "2.000"], [1234.5, 1000.25, 2000.0]),
@@ -216,3 +211,25 @@ def test_one_unusual_line_far_down_is_noticed(spark, saved, head, last, expected
             read_table(spark, path)
     else:
         assert tuple(read_table(spark, path).tail(1)[0]) == expected
+
+
+FITTED = "price;count;day;plan\n2,5;1;31/01/2024;1\n3,5;2;01/02/2024;X\n"
+
+
+def test_an_ambiguous_file_is_read_like_an_earlier_one(spark, saved):
+    like, path = saved(FITTED, "fitted.csv"), saved("PRICE;count;day;plan\n1,234;1.234;01/02/2024;2.0\n")
+    assert rows(read_table(spark, path, like=like)) == [(1.234, 1234, date(2024, 2, 1), "2.0")]
+
+
+def test_a_file_that_shows_its_own_conventions_keeps_them(spark, saved):
+    like, path = saved(FITTED, "fitted.csv"), saved("price;count;day;plan\n2.5;1,234;01/31/2024;X\n")
+    assert rows(read_table(spark, path, like=like)) == [(2.5, 1234, date(2024, 1, 31), "X")]
+
+
+def test_predict_reads_as_the_fit_did(spark, job, saved, tmp_path):
+    fitted = saved("price;day;y\n" + "1,5;31/01/2024;low\n900,5;31/01/2024;high\n" * 10, "fitted.csv")
+    path, model = saved("price;day\n1,234;01/02/2024\n"), tmp_path / "model"
+    assert job("tree", "--input", fitted, "--label", "y", "--method", "none", "--output", model)[0] == 0
+    assert job("predict", "--input", path, "--model", model, "--output", tmp_path / "out")[0] == 0
+    assert rows(spark.read.parquet(f"{tmp_path}/out/predictions"))[0][:3] == (1.234, date(2024, 2, 1), "low")
+    assert rows(read_table(spark, path, like=load(spark, model))) == [(1.234, date(2024, 2, 1))]

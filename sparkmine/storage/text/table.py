@@ -9,13 +9,15 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from sparkmine.columns import folded
+from sparkmine.engine.failures import shown
+from sparkmine.engine.progress import log
 from sparkmine.errors import InputError, LimitError
-from sparkmine.storage import cell_types
-from sparkmine.storage.input_files import InputFiles, explaining_failures, shown
+from sparkmine.storage.input_files import InputFiles
 from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.table_layout import TableLayout, table_layout
-from sparkmine.storage.text_head import LINE_TOO_LONG, first_head, has_cells, read_head
-from sparkmine.storage.text_records import (
+from sparkmine.storage.text import cell_types
+from sparkmine.storage.text.head import LINE_TOO_LONG, first_head, has_cells, read_head
+from sparkmine.storage.text.layout import TableLayout, table_layout
+from sparkmine.storage.text.records import (
     OPEN_QUOTE,
     SKIPPED_LINE_RECURS,
     describe_problem,
@@ -23,7 +25,9 @@ from sparkmine.storage.text_records import (
     read_lines,
     split_records,
 )
-from sparkmine.storage.usual_lines import TOTAL, usual_lines
+from sparkmine.storage.text.usual_lines import TOTAL, usual_lines
+
+_TEXT = {"type": "text"}
 
 
 @dataclass
@@ -36,19 +40,21 @@ class _FileGroup:
 
 
 def read_text_table(
-    files: InputFiles, options: ReadOptions, is_typed: Callable[[str], bool]
+    files: InputFiles, options: ReadOptions, is_typed: Callable[[str], bool], like: dict[str, Any]
 ) -> tuple[DataFrame, dict[str, Any]]:
     """Return the table and what was detected about it."""
     layout = table_layout(first_head(files, options.encoding), options)
     groups = _group_files(files, layout, options)
-    to_type = _columns_to_type(layout, is_typed)
+    fitted = {folded(name): how for name, how in like.get("columns", {}).items()}
+    wanted = [n for n, name in enumerate(_folded(layout.names)) if is_typed(name) and fitted.get(name) != _TEXT]
+    samples = {n: {cell for row in layout.sample for cell in row.cells[n : n + 1]} for n in wanted}
+    to_type = {n: sample for n, sample in samples.items() if cell_types.may_be_typed(sample)}
     above = [line for group in groups.values() for line in group.above]
     usual = usual_lines(layout, to_type, above) if len(groups) == 1 else None
 
     for multiline in (False, True):
         records = _records(files, groups, layout, options, multiline, unsplit=usual.pattern if usual else None)
-        with explaining_failures(files.name):
-            scan = _scan(records, to_type, len(layout.names))
+        scan = _scan(records, to_type, len(layout.names))
         if not scan.open_quote:
             break
     _refuse_problems(scan, files.name)
@@ -65,14 +71,17 @@ def read_text_table(
         raise InputError(f"{files.name} {SKIPPED_LINE_RECURS}")
 
     shapes = {n: cell_types.shapes_in(scan[f"shapes{n}"]) | (usual.shapes[n] if usual else set()) for n in to_type}
-    mark = options.decimal or cell_types.decimal_mark(shapes.values(), layout.separator)
-    converted = {
-        n: cell_types.typed(f"c{n}", shapes[n], options, mark, f"Column {layout.names[n]!r} of {files.name}")
+    converted, columns = _convert(layout, shapes, options, like, files.name)
+    cells = (converted.get(n, F.col(f"c{n}")).alias(name) for n, name in enumerate(layout.names))
+    table = records.where(~F.col("above")).select(*cells, "folders.*")
+    kept_as_text = {
+        layout.names[n]: scan[f"word{n}"] or f"a mix of {' and '.join(sorted(shapes[n]))}"
         for n in to_type
+        if shapes[n] and n not in converted
     }
-    table = records.where(~F.col("above")).select(
-        *(_or_text(converted.get(n), n).alias(name) for n, name in enumerate(layout.names)), "folders.*"
-    )
+    for name, example in kept_as_text.items():
+        log.warning("The column %r is read as text, because of %r.", name, example)
+    texts = {layout.names[n]: _TEXT for n in wanted if n not in converted and shapes.get(n, True)}
     detected = {
         "separator": layout.separator,
         "encoding": options.encoding,
@@ -83,37 +92,46 @@ def read_text_table(
     notes = {
         "titles": [title for title in layout.titles if title.strip()],
         "repeated_headers": max(repeats, 0),
-        "decimal": mark if mark == "," else None,
         "quoted_newlines": multiline,
-        "kept_as_text": {
-            layout.names[n]: scan[f"word{n}"] or f"a mix of {' and '.join(sorted(shapes[n]))}"
-            for n in to_type
-            if shapes[n] and converted[n] is None
-        },
+        "kept_as_text": kept_as_text,
     }
-    return table, detected | {key: note for key, note in notes.items() if note}
+    return table, detected | {key: note for key, note in notes.items() if note} | {"columns": texts | columns}
 
 
-def _or_text(converted: Column | None, n: int) -> Column:
-    return F.col(f"c{n}") if converted is None else converted
+def _convert(
+    layout: TableLayout, shapes: dict[int, set[str]], options: ReadOptions, like: dict[str, Any], source: str
+) -> tuple[dict[int, Column], dict[str, Any]]:
+    """Return the typed columns by position, and by name how each was read."""
+    keys = _folded(layout.names)
+    fitted = {folded(name): how for name, how in like.get("columns", {}).items()}
+    # A result of format 1 has one decimal mark for the whole file, and holds true and false as text.
+    is_format_1 = like.get("format") == "text" and "columns" not in like
+    earlier = {key: fitted.get(key, like).get("decimal") for key in keys}
+    marks = cell_types.decimal_marks({keys[n]: shapes[n] for n in shapes}, options.decimal, earlier, layout.separator)
+    converted, columns = {}, {}
+    for n, found in shapes.items():
+        name, cell = layout.names[n], F.col(f"c{n}")
+        where = f"Column {name!r} of {source}"
+        if keys[n] in marks:
+            converted[n] = cell_types.number(cell, found, marks[keys[n]], where)
+            columns[name] = {"type": "number", "decimal": marks[keys[n]]}
+        elif cell_types.are_dates(found):
+            order = cell_types.date_order(found, options.date_order, fitted.get(keys[n], {}).get("date_order"), where)
+            converted[n], columns[name] = (
+                cell_types.date(cell, found, order, where),
+                {"type": "date", "date_order": order},
+            )
+        elif found == {"boolean"} and not is_format_1:
+            converted[n], columns[name] = cell.try_cast("boolean"), {"type": "boolean"}
+    return converted, columns
 
 
 def _folded(names: Collection[str]) -> tuple[str, ...]:
     return tuple(map(folded, names))
 
 
-def _columns_to_type(layout: TableLayout, is_typed: Callable[[str], bool]) -> dict[int, set[str]]:
-    """Return the first cells of each column that may be numbers or dates, by its position."""
-    samples = {
-        n: {cell for row in layout.sample for cell in row.cells[n : n + 1]}
-        for n, name in enumerate(_folded(layout.names))
-        if is_typed(name)
-    }
-    return {n: sample for n, sample in samples.items() if cell_types.may_be_typed(sample)}
-
-
 def _group_files(files: InputFiles, first: TableLayout, options: ReadOptions) -> dict[tuple[str, ...], _FileGroup]:
-    """Look at the top of every file, since Spark would match their columns by position."""
+    """Group the files by the order of their columns, since Spark would match columns by position."""
     options = replace(options, separator=first.separator, header=True if first.header else options.header)
     usual_top = [*first.titles, first.header]
     groups: dict[tuple[str, ...], _FileGroup] = {}
@@ -212,7 +230,7 @@ def _scan(records: DataFrame, to_type: dict[int, set[str]], width: int) -> Row:
 def _refuse_problems(scan: Row, name: str) -> None:
     if problem := scan.open_quote or scan.problem:
         raise (LimitError if LINE_TOO_LONG in problem else InputError)(problem)
-    # An empty cell too many is harmless, unless it may be the last column's, pushed out by a stray separator.
+    # An extra empty cell is harmless, unless a stray separator may have shifted an empty last column into it.
     if scan.long_row and scan.ends_blank and scan.is_ragged:
         raise InputError(
             f"{name} has a row with more cells than others, so its values may be shifted. "

@@ -1,22 +1,22 @@
-"""One pattern for the lines that look like a table's first rows. Such a line has nothing new to tell the scan."""
+"""A pattern for lines whose cells have the same shapes as a table's first rows. The scan need not split those."""
 
 import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sparkmine.storage import cell_types
-from sparkmine.storage.table_layout import TableLayout
+from sparkmine.storage.text import cell_types
+from sparkmine.storage.text.layout import TableLayout
 
 TOTAL = r"(?i:(?:grand |sub-?)?totals?:?)"
-# Java matches each further cell deeper in its stack.
+# Java's matcher recurses once for each cell, so a wider pattern could overflow its stack.
 _MOST_COLUMNS = 200
 
 
 class UsualLines(NamedTuple):
     pattern: str
-    """Matches no total, and no line that needs trimming or unquoting, has another width, or ends in a blank."""
+    """It does not match a total, or a line that needs trimming or unquoting, has another width, or ends in a blank."""
     shapes: dict[int, set[str]]
-    """All that such lines can hold in each typed column. The first rows prove that each occurs."""
+    """The shapes that the pattern allows in each typed column. Each occurs in the first rows."""
 
 
 def usual_lines(layout: TableLayout, typed: Collection[int], above: Collection[str]) -> UsualLines | None:

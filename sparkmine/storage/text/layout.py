@@ -1,18 +1,18 @@
-"""A text table's separator, title rows and header, judged from its head."""
+"""Detect a text table's separator, title rows and header from its first lines."""
 
 import re
-import tempfile
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import groupby
 
+from sparkmine.columns import folded
 from sparkmine.errors import InputError
-from sparkmine.storage.cell_types import is_missing, is_value
 from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.text_head import Head, Row
+from sparkmine.storage.text.cell_types import is_boolean, is_missing, is_value
+from sparkmine.storage.text.head import Head, Row
 
 SEPARATORS = "\t;|,"
-"""In the order of trust: commas also occur inside cells."""
+"""A tie goes to the earlier one, since commas also occur inside cells."""
 
 _MAX_TITLE_ROWS = 30
 _JUDGED_ROWS = 200
@@ -45,7 +45,7 @@ def table_layout(head: Head, options: ReadOptions) -> TableLayout:
         return TableLayout(separator, tuple(f"c{n + 1}" for n in range(width)), titles, None, rows)
 
     names = tuple(cell or f"c{n + 1}" for n, cell in enumerate(first.cells[:width]))
-    repeated = [name for name, count in Counter(map(str.casefold, names)).items() if count > 1]
+    repeated = [name for name, count in Counter(map(folded, names)).items() if count > 1]
     if repeated:
         raise InputError(
             f"{head.name} has several columns named {repeated[0]!r}. Rename one, or set `header` or "
@@ -61,28 +61,18 @@ def without_quoted(lines: list[str]) -> list[str]:
 
 
 def _sniff_separator(head: Head, skip: int) -> str:
-    import duckdb
-
-    lines = without_quoted(head.lines[skip:])[:_JUDGED_ROWS]
-    if not lines:
-        return ","
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
-        copy = Path(folder, "head.csv")
-        copy.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        # Malformed rows must not sway the answer. The scan reports them.
-        query = "SELECT Delimiter FROM sniff_csv(?, ignore_errors = true, quote = '', comment = '')"
-        try:
-            sniffed = connection.execute(query, [str(copy)]).fetchall()[0][0]
-        except duckdb.Error:
-            sniffed = ","
+    lines = without_quoted(head.lines[skip:])[:_JUDGED_ROWS] or [","]
     words = [line.split() for line in lines]
     if len(words[-1]) > 1 and all(map(is_value, words[-1])) and "\t" not in lines[-1]:
         return " "
-    # The sniffer takes decimal commas for separators, gives up on a ragged file, and never tries spaces.
-    in_all = [mark for mark in SEPARATORS if all(mark in line for line in lines)]
-    for mark in [*in_all[:1], sniffed, *SEPARATORS]:
-        if 2 * sum(mark in line for line in lines) > len(lines):
-            return mark
+    # The separator is in the header too, so it is in a longer run of lines than a mark inside the cells.
+    runs = {
+        mark: max(len(list(run)) for has_it, run in groupby(mark in line for line in lines) if has_it)
+        for mark in SEPARATORS
+        if 2 * sum(mark in line for line in lines) > len(lines)
+    }
+    if runs:
+        return max(runs, key=runs.__getitem__)
     # One column of names or addresses must not be split, so the words have to line up.
     widths = {len(line) for line in words}
     return " " if len(widths) == 1 and widths.pop() > (1 if any(map(is_value, words[-1])) else 2) else ","
@@ -108,7 +98,7 @@ def count_titles(rows: list[Row]) -> int:
     words, values = words_and_values_over_values(rows[start:])
     if words and not values:
         return start
-    # With no clear header below them, only lone words count. A padded one may be a row with blanks.
+    # With no clear header below it, a title is a single word cell. With separators after it, it may be a sparse row.
     is_named = width > 2 and not any(map(is_value, rows[start].cells))
     lone = (
         row.filled == 1 and row.cells[0] and not is_value(row.cells[0]) and (is_named or len(row.cells) == 1)
@@ -123,8 +113,9 @@ def words_and_values_over_values(rows: list[Row]) -> tuple[int, int]:
     for n, top in enumerate(rows[0].cells):
         below = [cell for row in rows[1:_JUDGED_ROWS] for cell in row.cells[n : n + 1] if not is_missing(cell)]
         if not is_missing(top) and 2 * sum(map(is_value, below)) > len(below):
-            values += is_value(top)
-            words += not is_value(top)
+            # A column of numbers may be named "true".
+            is_word = not is_value(top) or (is_boolean(top) and not any(map(is_boolean, below)))
+            words, values = words + is_word, values + (not is_word)
     return words, values
 
 

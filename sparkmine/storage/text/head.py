@@ -5,8 +5,9 @@ import csv
 import re
 from dataclasses import dataclass
 
+from sparkmine.engine.failures import shown
 from sparkmine.errors import InputError, LimitError
-from sparkmine.storage.input_files import InputFiles, shown
+from sparkmine.storage.input_files import InputFiles
 
 HEAD_BYTES = 64 * 1024
 MAX_LINE_BYTES = 8 * 1024 * 1024
@@ -48,7 +49,7 @@ class Head:
         lines = [line.replace("\xa0", " ") for line in self.lines[skip:]]
         if separator == " ":
             lines = [line.replace("\t", " ").strip() for line in lines]
-        # The csv module refuses a longer cell. Only the look of the rows matters here.
+        # The csv module refuses a longer cell. Clipping is safe, since these rows only serve to detect the layout.
         clipped = (line[: csv.field_size_limit() // 2] + "\n" for line in lines)
         reader = csv.reader(clipped, delimiter=separator, skipinitialspace=True)
         rows, start = [], skip

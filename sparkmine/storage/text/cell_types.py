@@ -1,4 +1,4 @@
-"""Numbers and dates in text cells.
+"""Numbers, dates and booleans in text cells.
 
 Each cell has a shape, such as `1,234` or `31/01/2024`. A column takes the one reading that fits all
 its shapes. With none it stays text, and with several it is ambiguous.
@@ -6,14 +6,14 @@ its shapes. With none it stays text, and with several it is ambiguous.
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from sparkmine.errors import InputError
-from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.text_records import fail
+from sparkmine.storage.text.records import fail
 
 MISSING = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "#div/0!", "#value!", "#ref!", "#num!")
 
@@ -22,11 +22,15 @@ _WHOLE = r"(?:0|[1-9]\d{0,17})"
 _LEAD = r"[-+]?[1-9]\d{0,2}"
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})"
 _NUMBERS = {
+    # Whole numbers of eight digits or more may be codes. Doubles would round them, or print them as 1.0E7.
+    "code": r"-?[1-9]\d{7,17}",
+    "code.0": r"-?[1-9]\d{7,17}\.0+",
     "whole": rf"-?{_WHOLE}|\+(?:0|[1-9]\d{{0,5}})",  # A longer one with a plus is a telephone number.
     "1.234": rf"{_LEAD}\.\d{{3}}",
+    "1.0": rf"-?{_WHOLE}\.0+",
     "1.5": rf"[-+]?(?:{_WHOLE}\.\d*|\.\d+){_EXPONENT}?|{_LEAD}(?:[, ]\d{{3}})+\.\d+",
     "1,234": rf"{_LEAD},\d{{3}}",
-    "1,5": rf"[-+]?{_WHOLE},\d+{_EXPONENT}?|{_LEAD}(?:[. ]\d{{3}})+,\d+",
+    "1,5": rf"[-+]?(?:0|[1-9]\d{{0,14}}),\d+{_EXPONENT}?|{_LEAD}(?:[. ]\d{{3}})+,\d+",
     "1,234,567": rf"{_LEAD}(?:,\d{{3}}){{2,5}}",
     "1.234.567": rf"{_LEAD}(?:\.\d{{3}}){{2}}",  # One more group could be an IP address.
     "1 234": rf"{_LEAD}(?: \d{{3}}){{1,5}}",
@@ -52,22 +56,26 @@ _TIMES = {
     "timestamp": rf"{_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)",
 }
 _DATES = {f"{order} {kind}": day + time for order, day in _DAYS.items() for kind, time in _TIMES.items()}
-_SHAPES = _NUMBERS | _DATES
+_SHAPES = _NUMBERS | _DATES | {"boolean": "(?i:true|false)"}
 _OTHERS = {"missing": f"(?i:{'|'.join(map(re.escape, MISSING))})", "text": "(?s:.*)"}
 _BITS = {shape: 1 << position for position, shape in enumerate(_SHAPES | _OTHERS)}
 TEXT_BIT = _BITS["text"]
 _ANY_SHAPE = re.compile("|".join(f"({pattern})" for pattern in _SHAPES.values()), re.ASCII)
 
-_FRACTIONS = {".": {"1.234", "1.5", "1e5"}, ",": {"1,234", "1,5", "1e5"}}
-_WHOLES = {".": {"whole", "1 234", "1,234", "1,234,567"}, ",": {"whole", "1 234", "1.234", "1.234.567"}}
+_FRACTIONS = {".": {"1.234", "1.0", "code.0", "1.5", "1e5"}, ",": {"1,234", "1,5", "1e5"}}
+_WHOLES = {".": {"whole", "code", "1 234", "1,234", "1,234,567"}, ",": {"whole", "code", "1 234", "1.234", "1.234.567"}}
 
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
 
 
+def is_boolean(cell: str) -> bool:
+    return cell.lower() in ("true", "false")
+
+
 def is_value(cell: str) -> bool:
-    """Tell a number, a date or a code of digits from a word."""
+    """Tell a number, a date, a boolean or a code of digits from a word."""
     return cell.isdigit() or bool(_ANY_SHAPE.fullmatch(cell))
 
 
@@ -90,8 +98,8 @@ def pattern_of(shapes: set[str]) -> str:
 def shape_bit(name: str, sample: set[str]) -> str:
     """Return SQL for the bit of each cell's shape in the column `name`.
 
-    A CASE with a branch for each shape outgrows what the JVM will compile. So one pattern matches the
-    cell and then steps into a legend that follows it, as far as that shape's character.
+    A CASE with a branch for each shape is too large for the JVM to compile, so one pattern does it. The cell
+    gets the suffix NUL 0123..., and the alternative for shape n skips n of those characters and captures the next.
     """
     seen = shapes_of(sample)
     likely_first = sorted(enumerate((_SHAPES | _OTHERS).items()), key=lambda shape: shape[1][0] not in seen)
@@ -105,67 +113,71 @@ def shapes_in(bits: int | None) -> set[str]:
     return {shape for shape, bit in _BITS.items() if bit & (bits or 0)} - {"missing"}
 
 
-def decimal_mark(columns: Iterable[set[str]], separator: str) -> str | None:
-    """Return the decimal mark that the table's unambiguous columns agree on."""
-    columns = [shapes for shapes in columns if shapes <= _NUMBERS.keys()]
-    marks = {marks[0] for marks in map(_fitting_marks, columns) if len(marks) == 1}
-    if len(marks) == 1:
-        return marks.pop()
-    # Semicolons are what spreadsheets write where 1.234 is above a thousand.
-    doubtful = separator == ";" or any("1,234" in shapes for shapes in columns)
-    return None if marks or doubtful else "."
+def _fitting_marks(shapes: set[str], given: str | None) -> list[str]:
+    """List the decimal marks with which every cell of a column is a number."""
+    return [mark for mark in given or ".," if shapes and shapes <= _WHOLES[mark] | _FRACTIONS[mark]]
 
 
-def _fitting_marks(shapes: set[str]) -> list[str]:
-    return [mark for mark in ".," if shapes <= _WHOLES[mark] | _FRACTIONS[mark]]
+def decimal_marks(
+    columns: Mapping[str, set[str]], given: str | None, fitted: Mapping[str, Any], separator: str
+) -> dict[str, str | None]:
+    """Give each column of numbers its decimal mark: from its own cells, the fitted file, or the other columns."""
+    possible = {name: marks for name, shapes in columns.items() if (marks := _fitting_marks(shapes, given))}
+    certain = {name: marks[0] for name, marks in possible.items() if len(marks) == 1}
+    # A file that contradicts the fitted one in any column was written by another program.
+    fitted = fitted if all(fitted.get(name) in (None, mark) for name, mark in certain.items()) else {}
+    shown, shapes = set(certain.values()), {shape for name in possible for shape in columns[name]}
+    # Spreadsheets write semicolons in the countries where 1.234 is above a thousand.
+    if not shown and separator != ";" and shapes & {"1.234", "1,234"} == {"1.234"}:
+        shown = {"."}
+    usual = shown.pop() if len(shown) == 1 else None
+    return {name: certain.get(name) or fitted.get(name) or usual for name in possible}
 
 
-def typed(name: str, shapes: set[str], options: ReadOptions, mark: str | None, where: str) -> Column | None:
-    """Convert the column `name`, or return None if it stays text. `where` names it in a message."""
-    cell = F.col(name)
-    if shapes and shapes <= _NUMBERS.keys():
-        return _number(cell, shapes, options.decimal, mark, where)
-    if shapes and shapes <= _DATES.keys():
-        return _date(cell, shapes, options.date_order, where)
-    return None
-
-
-def _number(cell: Column, shapes: set[str], given: str | None, usual: str | None, where: str) -> Column | None:
-    marks = [mark for mark in _fitting_marks(shapes) if given in (None, mark)]
-    if not marks:
-        return None
-    if len(marks) > 1 and not usual and (unclear := shapes & {"1,234", "1.234"}):
-        raise InputError(
-            f"{where} has numbers such as {min(unclear)}, which may hold a decimal mark or a thousands mark. "
-            "Set `decimal` to '.' or ','."
-        )
-    mark = usual if usual in marks else marks[0]
-    if shapes != {"whole"}:
-        cell = F.translate(cell, ",. ", ".") if mark == "," else F.translate(cell, ", ", "")
-    # The scan has shown that only missing values fail the cast.
-    if shapes & _FRACTIONS[mark]:
-        return F.nanvl(cell.try_cast("double"), F.lit(None))
-    return cell.try_cast("long")
-
-
-def _date(cell: Column, shapes: set[str], given: str | None, where: str) -> Column | None:
-    orders, kinds = (set(parts) for parts in zip(*map(str.split, shapes), strict=True))
+def date_order(shapes: set[str], given: str | None, fitted: str | None, where: str) -> str | None:
+    """Say whether a column of dates has the day or the month first, if that matters or is known."""
+    orders = {shape.split()[0] for shape in shapes}
     certain = (orders & {"dmy", "mdy"}) | ({given} if given and orders & {"either", "dotted"} else set())
     if len(certain) > 1:
         raise InputError(f"{where} has dates that do not all fit one order of day and month. (`date_order`)")
-    if "either" in orders and not certain:
+    order = certain.pop() if certain else given or fitted
+    if "either" in orders and not order:
         raise InputError(
             f"{where} has dates such as 01/02/2024, with either the day or the month first. "
             "Set `date_order` to dmy or mdy."
         )
-    iso = F.regexp_replace(cell, r"^(\d{4})[/.](\d+)[/.]", "$1-$2-") if "ymd" in orders else cell
     # Where dates are written with dots, the day comes first.
-    if certain or "dotted" in orders:
-        iso = F.regexp_replace(iso, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", "$3-$1-$2" if "mdy" in certain else "$3-$2-$1")
+    return order or ("dmy" if "dotted" in orders else None)
+
+
+def are_dates(shapes: set[str]) -> bool:
+    return bool(shapes) and shapes <= _DATES.keys()
+
+
+def number(cell: Column, shapes: set[str], mark: str | None, where: str) -> Column:
+    """Convert a column of numbers. The scan has shown that only missing values fail a cast."""
+    if shapes <= {"whole", "code"}:
+        return cell.try_cast("long")
+    if shapes & {"code", "code.0"} and shapes <= {"whole", "code", "code.0", "1.0"}:
+        return F.substring_index(cell, ".", 1).try_cast("long")
+    if mark is None and (unclear := shapes & {"1,234", "1.234"}):
+        raise InputError(
+            f"{where} has numbers such as {min(unclear)}, which may hold a decimal mark or a thousands mark. "
+            "Set `decimal` to '.' or ','."
+        )
+    cell = F.translate(cell, ",. ", ".") if mark == "," else F.translate(cell, ", ", "")
+    return F.nanvl(cell.try_cast("double"), F.lit(None)) if shapes & _FRACTIONS[mark or "."] else cell.try_cast("long")
+
+
+def date(cell: Column, shapes: set[str], order: str | None, where: str) -> Column:
+    orders, kinds = (set(parts) for parts in zip(*map(str.split, shapes), strict=True))
+    iso = F.regexp_replace(cell, r"^(\d{4})[/.](\d+)[/.]", "$1-$2-") if "ymd" in orders else cell
+    if orders - {"ymd", "named"}:
+        iso = F.regexp_replace(iso, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", "$3-$1-$2" if order == "mdy" else "$3-$2-$1")
     if "named" in orders:
         iso = F.regexp_replace(iso, rf"^({_MONTH}) (\d+)", "$2 $1")
-        for number, month in enumerate(_MONTHS.split(), 1):
-            iso = F.regexp_replace(iso, rf"(?i)^(\d+)[- ]{month}[a-z]*\.?,?[- ](\d{{4}})", f"$2-{number}-$1")
+        for position, month in enumerate(_MONTHS.split(), 1):
+            iso = F.regexp_replace(iso, rf"(?i)^(\d+)[- ]{month}[a-z]*\.?,?[- ](\d{{4}})", f"$2-{position}-$1")
     kind = next(kind for kind in reversed(_TIMES) if kind in kinds)
     readings = [cell.try_cast(kind)] if "ymd" in orders else []
     readings.append(iso.try_cast(kind))

@@ -8,12 +8,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkmine.errors import InputError
-from sparkmine.storage.cell_types import is_value
 from sparkmine.storage.input_files import InputFiles, suffix
 from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.table_layout import SEPARATORS, count_titles, without_quoted, words_and_values_over_values
-from sparkmine.storage.text_head import Head, Row, first_head, has_cells, read_head
-from sparkmine.storage.text_records import (
+from sparkmine.storage.text.cell_types import is_value
+from sparkmine.storage.text.head import Head, Row, first_head, has_cells, read_head
+from sparkmine.storage.text.layout import SEPARATORS, count_titles, without_quoted, words_and_values_over_values
+from sparkmine.storage.text.records import (
     SKIPPED_LINE_RECURS,
     describe_problem,
     fail,
@@ -52,7 +52,7 @@ def read_text_baskets(files: InputFiles, options: ReadOptions) -> tuple[DataFram
 
     problem = F.col("problem")
     if not options.separator:
-        # The head may have shown none of the separators that the rest of the input uses.
+        # The separator was detected from the first lines, and later lines may use another.
         seen = {separator, *"".join(without_quoted(head.lines[skip:]))}
         is_lone = F.lit(True) if separator == " " else F.size("cells") == 1
         for mark in sorted(set(SEPARATORS) - seen):
@@ -65,7 +65,7 @@ def read_text_baskets(files: InputFiles, options: ReadOptions) -> tuple[DataFram
 
 
 def _find_separator(head: Head, skip: int, all_lines: DataFrame) -> str:
-    """Take the mark that most lines have. Ragged rows leave a CSV sniffer nothing to go by."""
+    """Take the mark that most lines have. A CSV sniffer cannot, since it needs rows of equal length."""
     lines = [line.strip() for line in without_quoted(head.lines[skip:])]
     counts = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
     most = max(counts.values())

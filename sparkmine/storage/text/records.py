@@ -17,7 +17,7 @@ from sparkmine.engine.failures import CLOSING, OPENING
 from sparkmine.engine.settings import setting
 from sparkmine.errors import OptionError
 from sparkmine.storage.input_files import InputFiles
-from sparkmine.storage.text_head import LINE_TOO_LONG, MAX_LINE_BYTES, undecodable
+from sparkmine.storage.text.head import LINE_TOO_LONG, MAX_LINE_BYTES, undecodable
 
 OPEN_QUOTE = "has a quote that is not closed where its cell ends"
 SKIPPED_LINE_RECURS = (
@@ -68,14 +68,14 @@ def _decode(files: InputFiles, codec: str, only: list[str] | None) -> DataFrame:
         raise OptionError(f"Spark cannot read {codec} text. Save {files.name} as UTF-8. (`encoding`)")
     raw = files.lines(only, encoding=charset, lineSep="\n") if "UTF" in charset else files.lines(only)
     text = F.decode(F.col("value").cast("binary"), charset)
-    # `decode` knows few charsets unless these are set. It keeps what they were when it was analysed.
+    # `decode` knows few charsets without these settings. It reads them when the plan is built, not when it runs.
     with setting(spark, _ANY_CHARSET[0], "true"), setting(spark, _ANY_CHARSET[1], "true"):
         decoded = raw.select(*_origin(raw), F.btrim(text, F.lit("\ufeff\r")).alias("value"))
     return decoded.withColumn("valid", ~F.col("value").contains("\ufffd"))
 
 
 def join_quoted_lines(lines: DataFrame) -> DataFrame:
-    """Put together the lines of each record that has a line break inside quotes. One task a file."""
+    """Put together the lines of each record that has a line break inside quotes. Each file goes to one task."""
     line = F.make_valid_utf8("line")
     in_file = Window.partitionBy("file").orderBy("offset", "position")
     quotes = F.regexp_count(line, F.lit('"'))
@@ -102,8 +102,8 @@ def split_records(
 ) -> DataFrame:
     """Add `cells`, trimmed and unquoted, and `above`: whether the line is a title or a header.
 
-    Empty rows are dropped. A split of a file does not know its line numbers, so the lines in `above`
-    are told by their text. With `plain`, a scan has shown that no cell needs trimming or unquoting.
+    Empty rows are dropped. A task that reads part of a file does not know line numbers, so the lines in `above`
+    are matched by their text. With `plain`, a scan has shown that no cell needs trimming or unquoting.
     A line that matches the pattern `unsplit` gets null for its cells.
     """
     line = F.col("line")
@@ -152,5 +152,5 @@ def describe_problem(problem: Column) -> Column:
 
 
 def fail(message: Column) -> Column:
-    """Stop the job that reads this row. The engine turns the marked text into an InputError."""
+    """Stop the job that reads this row. `plain_errors` turns the message into an InputError."""
     return F.raise_error(F.concat(F.lit(OPENING), message, F.lit(CLOSING)))
