@@ -1,7 +1,7 @@
 """Find the frequent itemsets and association rules of baskets."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pyspark.sql import functions as F
 
@@ -14,9 +14,7 @@ from sparkmine.options import check_types, pick, plain_values
 from sparkmine.patterns.miners import MINERS, Apriori
 from sparkmine.patterns.options import RuleOptions
 from sparkmine.storage.read_options import ReadOptions
-
-if TYPE_CHECKING:
-    from sparkmine.patterns.model import BasketModel
+lazy from sparkmine.patterns.model import BasketModel
 
 _SHOWN = 12
 

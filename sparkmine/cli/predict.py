@@ -49,6 +49,8 @@ def run(given: dict[str, Any]) -> None:
             raise InputError(f"{own.model} is a description, which cannot predict. (`model`)")
         if own.output_prefix is not None:
             model.summary["options"]["output_prefix"] = own.output_prefix
+            if model.kind == "baskets":
+                model.options = replace(model.options, output_prefix=own.output_prefix)
         with job.step("opening the input"):
             source, keys = (
                 _open_baskets(job, model, shape, own.keep)

@@ -38,6 +38,6 @@ class FPGrowthModel(AdaptedModel, _FPGrowthParams):
         return found.select(*own, F.coalesce("found.item", F.array())).toDF(*dataset.columns, name)
 
     def _at_confidence(self) -> Any:
-        if self.fitted.rule_options.min_confidence != self.getMinConfidence():
+        if self.fitted.options.min_confidence != self.getMinConfidence():
             self.fitted = self.fitted.with_rules(min_confidence=self.getMinConfidence())
         return self.fitted

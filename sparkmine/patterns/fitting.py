@@ -1,6 +1,7 @@
 """The outline of a fit: count, settle the thresholds, mine, and hand over a model."""
 
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,67 +15,74 @@ from sparkmine.engine.compiling import Int64Array
 from sparkmine.engine.progress import log, step
 from sparkmine.errors import InputError
 from sparkmine.options import plain_values
-from sparkmine.patterns.answer import MinedAnswer
+from sparkmine.patterns.fitted import FittedBaskets
 from sparkmine.patterns.input.item_counts import ItemCounts, count_items
 from sparkmine.patterns.input.packing import Packer
 from sparkmine.patterns.input.preparation import Preparation, segment_names
-from sparkmine.patterns.itemsets.mining import SON, Growth, Mined, mine, mine_top
+from sparkmine.patterns.itemsets.mining import Algorithm, mine, mine_top
 from sparkmine.patterns.itemsets.thresholds import chosen_counts, given_counts
-from sparkmine.patterns.miners import Apriori, BasketMiner
 from sparkmine.patterns.model import BasketModel
+from sparkmine.patterns.options import MiningOptions
+from sparkmine.patterns.rules.subsets import count_subsets
 from sparkmine.patterns.search.constraints import ItemValues, check_in_data, outside_hierarchy
-from sparkmine.patterns.search.planning import SearchPlanner
+from sparkmine.patterns.search.planning import Mined, SearchPlanner
 from sparkmine.patterns.tables import RESERVED_NAMES, Tables
 from sparkmine.storage.publishing import input_folders
 
 
-def fit(data: DataFrame | RDD[Any], miner: BasketMiner) -> BasketModel:
+def fit(data: DataFrame | RDD[Any], options: MiningOptions, algorithm: Algorithm, algorithm_name: str) -> BasketModel:
     if not isinstance(data, DataFrame | RDD):
         raise InputError(f"Baskets must be a Spark DataFrame or RDD, not {type(data).__name__}.")
-    for name in miner.by:
+    for name in options.by:
         if folded(name) in RESERVED_NAMES:
             raise InputError(f"The results have a column {name!r} of their own, so rename the one in `by`.")
     spark, seconds = session_of(data), dict[str, float]()
     with ExitStack() as cleanup, ExitStack() as unless_needed:
         with step(spark, "reading baskets", seconds):
-            preparation = Preparation.fit(spark, data, miner)
-            values = None if miner.item_values is None else ItemValues.fetch(spark, miner.item_values)
-            packer = Packer(segment_names(len(preparation.by)), preparation.hierarchy, miner.max_basket_size)
+            preparation = Preparation.fit(spark, data, options)
+            values = None if options.item_values is None else ItemValues.fetch(spark, options.item_values)
+            packer = Packer(segment_names(len(preparation.by)), preparation.hierarchy, options.max_basket_size)
             item_counts = count_items(preparation.batches(data), packer)
             unless_needed.callback(item_counts.blocks.release)
             cleanup.callback(item_counts.release_counts)
             for option in ("must_include", "exclude", "antecedent", "consequent"):
-                check_in_data(item_counts, getattr(miner, option), option)
+                check_in_data(item_counts, getattr(options, option), option)
             counts = _input_counts(item_counts, preparation)
-        mined, min_counts, chosen = _mine(SearchPlanner(item_counts, miner, preparation, values), miner, seconds)
+        mined, min_counts, chosen = _mine(SearchPlanner(item_counts, options, preparation, values), algorithm, seconds)
 
-        # Rules need the count of every subset. Where the answer lacks some, the baskets stay to count them.
+        # Rules need the count of every subset. Where the itemsets lack some, the baskets stay persisted to count them.
         lacking = (
-            miner.kind != "all" or miner.must_include or miner.min_length > 2 or miner.min_value or miner.level_support
+            options.kind != "all"
+            or options.must_include
+            or options.min_length > 2
+            or options.min_value
+            or options.level_support
         )
         if lacking:
             unless_needed.pop_all()
     item_type = preparation.item_type(data) if isinstance(data, DataFrame) else from_arrow_type(item_counts.item_type)
     tables = Tables(mined.search.vocabulary, item_type, preparation.by)
-    answer = MinedAnswer(tables, mined.itemsets.balanced(), mined.search.baskets if lacking else None)
+    itemsets, baskets = mined.itemsets.balanced(), mined.search.baskets
+    count_sides = partial(count_subsets, itemsets, baskets, len(mined.search.owned)) if lacking else None
+    fitted = FittedBaskets(preparation, tables, min_counts, itemsets, count_sides, [*itemsets.leases, *baskets.leases])
     summary = {
-        "algorithm": "apriori" if isinstance(miner, Apriori) else "fpgrowth",
-        "options": plain_values(miner),
+        "algorithm": algorithm_name,
+        "options": plain_values(options),
         "counts": {**counts, "itemsets": mined.total},
         "thresholds": _thresholds(item_counts, min_counts, chosen),
         "metrics": mined.metrics,
         "seconds": seconds,
     }
-    model = BasketModel(spark, preparation, answer, min_counts, summary)
+    model = BasketModel(spark, options, fitted, summary)
     model.sources = input_folders(data)
     return model
 
 
-def _mine(planner: SearchPlanner, miner: BasketMiner, seconds: dict[str, float]) -> tuple[Mined, Int64Array, bool]:
+def _mine(planner: SearchPlanner, algorithm: Algorithm, seconds: dict[str, float]) -> tuple[Mined, Int64Array, bool]:
     """Also give each segment's threshold, and whether it was chosen from the data."""
-    spark, algorithm = (planner.item_counts.blocks.spark, SON(miner.chunks) if isinstance(miner, Apriori) else Growth())
+    spark, options = planner.item_counts.blocks.spark, planner.options
     min_counts = given_counts(planner)
-    chosen = min_counts is None and (miner.top_k is None or miner.kind == "maximal")
+    chosen = min_counts is None and (options.top_k is None or options.kind == "maximal")
     if chosen:
         with step(spark, "choosing the support", seconds):
             min_counts = chosen_counts(planner)
@@ -82,9 +90,9 @@ def _mine(planner: SearchPlanner, miner: BasketMiner, seconds: dict[str, float])
         min_counts = np.ones(len(planner.item_counts.baskets), np.int64)
     assert min_counts is not None
     with step(spark, "mining itemsets", seconds):
-        if miner.top_k is None:
-            return mine(algorithm, planner.plan(min_counts), miner.max_itemsets), min_counts, chosen
-        return *mine_top(algorithm, planner, min_counts, miner.top_k), chosen
+        if options.top_k is None:
+            return mine(algorithm, planner.plan(min_counts), options.max_itemsets), min_counts, chosen
+        return *mine_top(algorithm, planner, min_counts, options.top_k), chosen
 
 
 def _input_counts(item_counts: ItemCounts, preparation: Preparation) -> dict[str, Any]:

@@ -7,6 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+# Lazy, so that checking options does not wait for numba.
+lazy from sparkmine.patterns.kernels.fisher import fisher_p
+
 Floats = NDArray[np.float64]
 
 
@@ -24,7 +27,7 @@ class Contingency:
         """n * both - a * c. At billions of baskets the products agree in all the digits that a float has."""
         both, a, c, n = (counts.astype(np.int64) for counts in (self.both, self.a, self.c, self.n))
         rough = self.n * self.both - self.a * self.c
-        # Integer products wrap, but their difference is exact whenever it fits.
+        # Integer products may overflow, but their difference is exact whenever it fits.
         return np.where(np.abs(rough) < 2.0**62, n * both - a * c, rough)
 
 
@@ -32,13 +35,6 @@ def _ratio(top: Floats, bottom: Floats, when_undefined: float) -> Floats:
     """Divide. Something over zero is infinite, and zero over zero takes the value for independence."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where((top == 0) & (bottom == 0), when_undefined, top / bottom)
-
-
-def _fisher_p(t: Contingency) -> Floats:
-    # Imported here so that checking options does not wait for numba.
-    from sparkmine.patterns.kernels.fisher import fisher_p
-
-    return fisher_p(t.both, t.a, t.c, t.n)
 
 
 Measure = Callable[[Contingency], Floats]
@@ -53,7 +49,7 @@ MEASURES: dict[str, Measure] = {
     "leverage": lambda t: t.excess / t.n**2,
     "conviction": lambda t: _ratio(t.a * (t.n - t.c), t.n * (t.a - t.both), 1),
     "chi2": lambda t: _ratio(t.n * t.excess**2, t.a * t.c * (t.n - t.a) * (t.n - t.c), 0),
-    "fisher_p": _fisher_p,
+    "fisher_p": lambda t: fisher_p(t.both, t.a, t.c, t.n),
     "odds_ratio": lambda t: _ratio(t.both * (t.n - t.a - t.c + t.both), (t.a - t.both) * (t.c - t.both), 1),
     "jaccard": lambda t: t.both / (t.a + t.c - t.both),
     "zhang": lambda t: _ratio(t.excess, np.maximum(t.both * (t.n - t.a), t.a * (t.c - t.both)), 0),

@@ -1,55 +1,59 @@
 """The two miners that users call. The heavy modules load at `fit`, so that options are checked at once."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
+from pyspark import RDD
 from pyspark.sql import DataFrame
 
 from sparkmine.errors import InputError
 from sparkmine.options import require
 from sparkmine.patterns.options import MiningOptions
-
-if TYPE_CHECKING:
-    from pyspark import RDD
-
-    from sparkmine.patterns.model import BasketModel
-    from sparkmine.patterns.recommend.hit_rate import HitRate
+lazy from sparkmine.patterns.fitting import fit
+lazy from sparkmine.patterns.fpgrowth.mining import mine as fpgrowth
+lazy from sparkmine.patterns.model import BasketModel
+lazy from sparkmine.patterns.recommend.hit_rate import HitRate, hold_out, measure
+lazy from sparkmine.patterns.son.mining import mine as son
 
 
 @dataclass(frozen=True, kw_only=True)
-class BasketMiner(MiningOptions):
+class BasketMiner(MiningOptions, ABC):
+    @abstractmethod
     def fit(self, baskets: DataFrame | RDD[Any]) -> BasketModel:
         """Mine a DataFrame with an array column of text or integers, or an RDD of lists."""
-        from sparkmine.patterns.fitting import fit
-
-        return fit(baskets, self)
 
     def hit_rate(self, baskets: DataFrame, top: int = 5) -> HitRate:
         """Fit on three quarters of the baskets, and judge the recommendations on the rest."""
-        from sparkmine.patterns.recommend.hit_rate import hold_out, measure
-
         if not isinstance(baskets, DataFrame):
             raise InputError("A hit rate needs a DataFrame. Make one with `rdd.map(lambda b: (b,)).toDF(['items'])`.")
         train, test = hold_out(baskets, self.items, [*self.by, *self.attributes], self.seed)
         with self.fit(train) as model:
-            return measure(model, test, top)
+            return measure(model.recommend, test, top)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FPGrowth(BasketMiner):
     """Frequent itemsets and association rules by parallel FP-growth."""
 
+    def fit(self, baskets: DataFrame | RDD[Any]) -> BasketModel:
+        return fit(baskets, self, fpgrowth, "fpgrowth")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Apriori(BasketMiner):
-    """Frequent itemsets and association rules by partitioned Apriori, in two scans."""
+    """Frequent itemsets and association rules by SON: Apriori on chunks of the baskets, in two scans."""
 
     chunks: int | None = None
-    """Apriori only: the chunks that scan one mines. Chosen from the data unless given."""
+    """Apriori only: the chunks that SON's first scan mines. Chosen from the data unless given."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self, "chunks", lambda value: 1 <= value <= 100_000, "from 1 to 100,000")
+
+    def fit(self, baskets: DataFrame | RDD[Any]) -> BasketModel:
+        return fit(baskets, self, partial(son, chunks=self.chunks), "apriori")
 
 
 MINERS: dict[str, type[BasketMiner]] = {"fpgrowth": FPGrowth, "apriori": Apriori}

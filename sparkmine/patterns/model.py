@@ -2,40 +2,35 @@
 
 import copy
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import types as T
 
 from sparkmine.columns import refuse_taken_names
 from sparkmine.engine.blocks import Blocks, Stored
-from sparkmine.engine.keys import COUNT
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError, did_you_mean
 from sparkmine.model.result import Result
-from sparkmine.options import field_types, pick, plain_values, refuse_unknown
-from sparkmine.patterns.answer import Answer
-from sparkmine.patterns.input.preparation import Preparation
+from sparkmine.options import field_types, plain_values, refuse_unknown
+from sparkmine.patterns import saving
+from sparkmine.patterns.fitted import FittedBaskets
 from sparkmine.patterns.itemsets.kernels.splitting import Rules
-from sparkmine.patterns.options import RuleOptions
+from sparkmine.patterns.options import MiningOptions, RuleOptions
 from sparkmine.patterns.page import page
 from sparkmine.patterns.recommend.recommender import Recommender, recommend_frame, recommend_rdd
-from sparkmine.patterns.rules.generation import make_rules, too_many_rules
+from sparkmine.patterns.rules.generation import make_rules
 from sparkmine.patterns.rules.highlights import highlights, likely_highlights
-from sparkmine.patterns.rules.pruning import prune, prunes
+from sparkmine.patterns.rules.pruning import pruned_rules
 from sparkmine.report.parts import Page
 from sparkmine.storage.publishing import Draft
-from sparkmine.storage.small_tables import SmallTable
-
-if TYPE_CHECKING:
-    from pyspark import RDD
+from sparkmine.storage.results import SavedResult
 
 MOST_RULES_TO_RECOMMEND_FROM = 20_000_000
-MOST_RULES_BEFORE_PRUNING = 100_000_000
 
 
 class BasketModel(Result):
@@ -46,74 +41,69 @@ class BasketModel(Result):
     def __init__(
         self,
         spark: SparkSession,
-        preparation: Preparation,
-        answer: Answer,
-        min_counts: np.ndarray,
+        options: MiningOptions,
+        fitted: FittedBaskets,
         summary: dict[str, Any],
         saved_rules: DataFrame | None = None,
     ) -> None:
         super().__init__(spark, summary)
-        self.preparation, self.answer, self.min_counts = preparation, answer, min_counts
-        self.rule_options = pick(RuleOptions, summary["options"])
+        self.options, self.preparation, self._fitted = options, fitted.preparation, fitted
         self._saved_rules = saved_rules
         self._made_rules: Stored[Rules] | None = None
         self._recommenders: dict[tuple[bool, bool], Shared[Recommender]] = {}
-        self._closed = False
-        answer.join(self)
+        fitted.models.add(self)
+
+    @classmethod
+    def read(cls, result: SavedResult, options: MiningOptions) -> Self:
+        """Open a saved model, given the options that its `run.json` records."""
+        fitted = saving.read(result, options.max_consequent_length)
+        return cls(result.folder.spark, options, fitted, result.summary, result.table("rules"))
 
     @cached_property
     def itemsets(self) -> DataFrame:
         """The `by` columns, `items`, `count` and `support`."""
         self._check_open()
-        return self.answer.frame
+        return self._fitted.itemset_frame()
 
     @cached_property
     def rules(self) -> DataFrame:
         """The `by` columns, `antecedent`, `consequent`, `count`, `support`, `confidence`, `lift`, `measures`."""
         if self._saved_rules is not None:
             return self._saved_rules
-        return self.answer.tables.rule_frame(self._rule_blocks(), self.rule_options.measure_names)
+        return self._fitted.tables.rule_frame(self._rule_blocks(), self.options.measure_names)
 
     @cached_property
     def segments(self) -> DataFrame:
         """The `by` columns, each segment's number of baskets as `count`, and the `min_count` used there."""
-        return self.segment_table().frame(self.spark)
-
-    def segment_table(self) -> SmallTable:
-        table = self.answer.tables.vocabulary.value.segments.append_column("min_count", pa.array(self.min_counts))
-        figures = [T.StructField(name, T.LongType()) for name in (COUNT, "min_count")]
-        schema = T.StructType([*self.preparation.by, *figures])
-        return SmallTable(table.rename_columns(schema.names), schema)
+        return self._fitted.segment_table().frame(self.spark)
 
     @cached_property
     def highlights(self) -> list[dict[str, Any]]:
         """The rules of highest lift and of highest count, by falling lift, as the report shows them."""
-        tables, saved = self.answer.tables, self._saved_rules
+        tables, saved = self._fitted.tables, self._saved_rules
         rules = self._rule_blocks() if saved is None else tables.rule_blocks(likely_highlights(saved))
         return highlights(rules, tables.vocabulary)
 
     def page(self) -> Page:
-        return page(self)
+        return page(self._fitted, self.highlights, self.summary)
 
     def with_rules(self, **options: Any) -> BasketModel:
         """Return a model with the same itemsets, and rules under these changed options."""
         self._check_open()
         refuse_unknown(options, list(field_types(RuleOptions)), "with_rules")
-        changed = replace(self.rule_options, **options)
-        if changed.min_interest is not None and self.preparation.hierarchy is None:
-            raise OptionError("`min_interest` needs a `hierarchy`.")
+        changed = replace(self.options, **options)
         for side in options.keys() & {"antecedent", "consequent"}:
-            known = set(self.answer.tables.vocabulary.value.values.cast(pa.string()).to_pylist())
+            known = set(self._fitted.tables.vocabulary.value.values.cast(pa.string()).to_pylist())
             for name in getattr(changed, side):
                 if str(name) not in known:
                     raise InputError(
                         f"`{side}` names {name!r}, which is not a frequent item.{did_you_mean(name, known)}"
                     )
         summary = copy.deepcopy(self.summary)
-        summary["options"] |= plain_values(changed)
+        summary["options"] = plain_values(changed)
         summary["counts"].pop("rules", None)
         summary["metrics"].pop("hit_rate", None)
-        model = BasketModel(self.spark, self.preparation, self.answer, self.min_counts, summary)
+        model = BasketModel(self.spark, changed, self._fitted, summary)
         model.sources = self.sources
         return model
 
@@ -122,7 +112,7 @@ class BasketModel(Result):
 
         A popular item that no rule led to has an empty `because`. An RDD gives (basket, recommendations).
         """
-        return self.recommend(baskets, top, self.summary["options"]["output_prefix"] + "recommendations")
+        return self.recommend(baskets, top, self.options.output_prefix + "recommendations")
 
     def recommend(
         self, baskets: DataFrame | RDD[Any], top: int, name: str, *, rules: bool = True, popular: bool = True
@@ -137,54 +127,42 @@ class BasketModel(Result):
         recommender = self._recommender(rules, popular)
         if not isinstance(baskets, DataFrame):
             return recommend_rdd(baskets, recommender, int(top))
-        return recommend_frame(baskets, recommender, self.preparation, self.answer.tables.item_type, name, int(top))
+        return recommend_frame(baskets, recommender, self.preparation, self._fitted.tables.item_type, name, int(top))
 
     def _write_tables(self, draft: Draft, *, csv: bool = False) -> dict[str, Any]:
-        from sparkmine.patterns.saving import write
-
         self._check_open()
-        return write(self, draft, csv=csv)
+        rules = self.rules
+        with step(self.spark, "writing the result", self.summary["seconds"]):
+            return saving.write(draft, self._fitted, rules, self.options.max_consequent_length, csv=csv)
 
     def close(self) -> None:
         """Free the persisted results. Models from `with_rules` stay usable until they are closed too."""
-        self._closed = True
         if self._made_rules is not None:
             self._made_rules.release()
-        self.answer.leave(self)
+        self._fitted.leave(self)
 
     def __repr__(self) -> str:
         counts = self.summary["counts"]
         return f"<BasketModel: {counts['itemsets']:,} itemsets of {counts['baskets']:,} baskets>"
 
     def _check_open(self) -> None:
-        if self._closed:
+        if self not in self._fitted.models:
             raise SparkmineError("This model is closed. Use or save its results before closing it.")
 
     def _rule_blocks(self) -> Blocks[Rules]:
         self._check_open()
         if self._saved_rules is not None:
-            return self.answer.tables.rule_blocks(self._saved_rules)
+            return self._fitted.tables.rule_blocks(self._saved_rules)
         if self._made_rules is None:
             with step(self.spark, "making rules", self.summary["seconds"]):
                 self._made_rules, self.summary["counts"]["rules"] = self._make_rules()
         return self._made_rules.balanced()
 
     def _make_rules(self) -> tuple[Stored[Rules], int]:
-        options, vocabulary, itemsets = self.rule_options, self.answer.tables.vocabulary, self.answer.blocks
-        known = self.answer.subsets(options.max_consequent_length) or itemsets
-        if not prunes(options):
-            return make_rules(itemsets, known, vocabulary, options, options.max_rules)
-        every, total = make_rules(
-            itemsets, known, vocabulary, options, max(options.max_rules, MOST_RULES_BEFORE_PRUNING)
-        )
-        try:
-            kept = prune(every, total, vocabulary, vocabulary.value.ancestors(self.preparation.hierarchy), options)
-        finally:
-            every.release()
-        if sum(kept.notes) > options.max_rules:
-            kept.release()
-            raise too_many_rules(options.max_rules)
-        return kept, sum(kept.notes)
+        options, fitted, vocabulary = self.options, self._fitted, self._fitted.tables.vocabulary
+        known = fitted.sides(options.max_consequent_length) or fitted.itemsets
+        make = partial(make_rules, fitted.itemsets, known, vocabulary, options)
+        return pruned_rules(make, vocabulary, self.preparation.hierarchy, options)
 
     def _recommender(self, rules: bool, popular: bool) -> Shared[Recommender]:
         if (rules, popular) not in self._recommenders:
@@ -195,7 +173,7 @@ class BasketModel(Result):
                     "Raise `min_confidence`, or set `prune_redundant` or `max_length`."
                 )
             with step(self.spark, "indexing rules", self.summary["seconds"]):
-                vocabulary = self.answer.tables.vocabulary.value
+                vocabulary = self._fitted.tables.vocabulary.value
                 built = Recommender.build(blocks.collect() if blocks else [], vocabulary, self.preparation, popular)
                 self._recommenders[rules, popular] = Shared(self.spark, built, "rules to recommend from")
         return self._recommenders[rules, popular]

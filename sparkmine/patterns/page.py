@@ -1,25 +1,25 @@
 """What the report of a basket model shows."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from sparkmine.patterns.fitted import FittedBaskets
 from sparkmine.patterns.rules.highlights import EACH
 from sparkmine.report.parts import Bars, Links, Page, Plot, Section, Table, spelled
-
-if TYPE_CHECKING:
-    from sparkmine.patterns.model import BasketModel
 
 _LINKS, _TOP_ITEMS = 20, 20
 
 
-def page(model: BasketModel) -> Page:
-    rules, counts, by = model.highlights, model.summary["counts"], [key.name for key in model.preparation.by]
+def page(fitted: FittedBaskets, rules: list[dict[str, Any]], summary: dict[str, Any]) -> Page:
+    counts, by = summary["counts"], [key.name for key in fitted.preparation.by]
     facts = [("baskets", counts["baskets"]), ("frequent itemsets", counts["itemsets"]), ("rules", counts["rules"])]
-    facts += [("segments", counts["segments"])] if by else [("baskets needed for an itemset", int(model.min_counts[0]))]
-    if rate := model.summary["metrics"].get("hit_rate"):
+    facts += (
+        [("segments", counts["segments"])] if by else [("baskets needed for an itemset", int(fitted.min_counts[0]))]
+    )
+    if rate := summary["metrics"].get("hit_rate"):
         facts.append((f"hit rate at {rate['top']} (popular items: {rate['popularity']:.1%})", f"{rate['rules']:.1%}"))
-    sections = [*(_rule_sections(rules, counts["rules"], by) if rules else ()), _top_items(model)]
+    sections = [*(_rule_sections(rules, counts["rules"], by) if rules else ()), _top_items(fitted, counts["baskets"])]
     return Page("What is bought together", _finding(rules, by), facts, sections)
 
 
@@ -74,15 +74,13 @@ def _rule_sections(rules: list[dict[str, Any]], total: int, by: list[str]) -> li
     ]
 
 
-def _top_items(model: BasketModel) -> Section:
-    vocabulary = model.answer.tables.vocabulary.value
-    plain = model.preparation.is_plain_item(vocabulary.values)
+def _top_items(fitted: FittedBaskets, baskets: int) -> Section:
+    vocabulary = fitted.tables.vocabulary.value
+    plain = fitted.preparation.is_plain_item(vocabulary.values)
     counts = np.bincount(vocabulary.place, vocabulary.counts, len(vocabulary.values)) * plain
     top = np.argsort(-counts, kind="stable")[: min(_TOP_ITEMS, np.count_nonzero(counts))]
     bars = Bars(
-        [str(item) for item in vocabulary.values.take(top).to_pylist()],
-        (counts[top] / model.summary["counts"]["baskets"]).tolist(),
-        percent=True,
+        [str(item) for item in vocabulary.values.take(top).to_pylist()], (counts[top] / baskets).tolist(), percent=True
     )
     return Section(
         "The most common items", "The share of all baskets that hold each.", [bars] if len(top) else [], wide=True

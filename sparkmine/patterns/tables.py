@@ -20,7 +20,7 @@ from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules
 from sparkmine.patterns.kernels.rows import Rows, recode
 from sparkmine.patterns.measures import MEASURES, STANDARD
-from sparkmine.patterns.rules.generation import contingency
+from sparkmine.patterns.rules.generation import rule_columns
 
 RESERVED_NAMES = {"items", "item", "antecedent", "consequent", "count", "min_count", *STANDARD, *MEASURES}
 
@@ -43,14 +43,8 @@ class Tables:
 
     def rule_frame(self, rules: Blocks[Rules], measures: Sequence[str]) -> DataFrame:
         shared, names = self.vocabulary, [*STANDARD, *measures]
-
-        def spell(block: Rules) -> list[Any]:
-            vocabulary, table = shared.value, contingency(block, shared.value)
-            sides = map(vocabulary.item_lists, (block.antecedents, block.consequents))
-            values = ((STANDARD | MEASURES)[name](table) for name in names)
-            return [*vocabulary.segment_columns(block.consequents), *sides, block.counts, *values]
-
-        return rules.map(spell).to_frame(self._schema(["antecedent", "consequent"], names))
+        columns = rules.map(lambda block: rule_columns(block, shared.value, names))
+        return columns.to_frame(self._schema(["antecedent", "consequent"], names))
 
     def itemset_blocks(self, frame: DataFrame) -> Blocks[Rows]:
         shared = self.vocabulary
@@ -64,12 +58,8 @@ class Tables:
             counts, support, confidence, lift = (_numbers(batch, name) for name in ("count", *STANDARD))
             left = np.rint(counts / confidence).astype(np.int64)
             right = np.rint(confidence / lift * counts / support).astype(np.int64)
-            vocabulary = shared.value
-            return Rules(
-                _encoded(batch, "antecedent", left, vocabulary),
-                _encoded(batch, "consequent", right, vocabulary),
-                counts,
-            )
+            antecedents = _encoded(batch, "antecedent", left, shared.value)
+            return Rules(antecedents, _encoded(batch, "consequent", right, shared.value), counts)
 
         return self._batches(frame, "antecedent", "consequent", "count", *STANDARD).map(encode)
 

@@ -145,7 +145,7 @@ def test_an_answer_past_the_limit_is_refused(spark):
             miner(min_count=2, max_length=2, max_itemsets=20_099).fit(giants)
 
 
-def test_apriori_candidates_do_not_depend_on_order_or_partitioning(spark):
+def test_son_candidates_do_not_depend_on_order_or_partitioning(spark):
     baskets = random_baskets(8, n=300)
     miner = sm.Apriori(min_count=20, chunks=4)
     shuffled, ordered = miner.fit(frame_of(spark, baskets, 17)), miner.fit(frame_of(spark, sorted(baskets)))
@@ -157,7 +157,7 @@ def test_apriori_candidates_do_not_depend_on_order_or_partitioning(spark):
     assert 0 < metrics["false_candidates"] == metrics["candidates"] - len(expected)
 
 
-def test_apriori_retries_with_fewer_chunks_when_a_giant_basket_floods_one(spark, monkeypatch):
+def test_son_retries_with_fewer_chunks_when_a_giant_basket_floods_one(spark, monkeypatch):
     monkeypatch.setattr(son, "TRIAL_CANDIDATES", 1000)
     baskets = [list(range(60))] + [[item] for item in range(60)] * 2
     model = sm.Apriori(min_count=3, chunks=4).fit(frame_of(spark, baskets, kind="int"))
@@ -232,3 +232,11 @@ def test_many_small_segments_with_or_without_a_huge_one(spark, monkeypatch, huge
         for store, own in segments.items()
         for items, count in naive.frequent_itemsets(own, len(own) // 5, "closed").items()
     }
+
+
+@both_miners
+def test_copies_of_a_few_baskets_count_in_full(spark, miner):
+    baskets = [list("abcd")] * 1001 + [list("cdef")] * 702 + [list("ag")] * 203 + random_baskets(4)
+    model = miner(**({"chunks": 4} if miner is sm.Apriori else {})).fit(frame_of(spark, baskets))
+    assert model.summary["thresholds"]["min_count"] == 10
+    assert itemsets_of(model) == naive.frequent_itemsets(baskets, 10)

@@ -73,3 +73,50 @@ def test_hit_rate_sees_a_perfect_pattern_whatever_the_partitioning(spark):
     assert rate.popularity < 0.2
     assert 110 < rate.baskets < 190
     assert miner.hit_rate(frame_of(spark, baskets[::-1], 5)) == rate
+
+
+CODES = [7, 12, 4006381333930]
+TYPES = ["bigint", "double", "decimal(20,0)", "decimal(22,2)", "string"]
+
+
+@pytest.mark.parametrize("fitted_as", ["bigint", "string"])
+def test_items_of_another_type_are_converted_exactly(spark, fitted_as):
+    training = frame_of(spark, [[code, code + 1] for code in CODES] * 3, kind="bigint")
+    fitted = sm.FPGrowth(min_count=2).fit(training.selectExpr(f"cast(items as array<{fitted_as}>) as items"))
+    new = frame_of(spark, [[code] for code in CODES], kind="bigint")
+    casts = [f"cast(items as array<{kind}>)" for kind in TYPES]
+    if fitted_as == "bigint":
+        casts.append("transform(items, item -> concat(item, '.0'))")
+    for cast in casts:
+        rows = fitted.transform(new.selectExpr(f"{cast} as items"), top=1).collect()
+        assert [int(row.recommendations[0].item) for row in rows] == [code + 1 for code in CODES], cast
+    assert fitted.transform(frame_of(spark, [[7.5]], kind="double")).first().recommendations[0].because == []
+    with pytest.raises(Exception, match="'items' is double, which has lost the last digits"):
+        fitted.transform(frame_of(spark, [[2.0**60]], kind="double")).collect()
+
+
+def test_numbers_are_refused_in_place_of_padded_codes(spark):
+    fitted = sm.FPGrowth(min_count=1).fit(frame_of(spark, [["007", "12"]]))
+    with pytest.raises(sm.InputError, match=r"'items' holds numbers, .* such as '007'"):
+        fitted.transform(frame_of(spark, [[7]], kind="int"))
+
+
+def test_segment_keys_and_attributes_of_another_type_are_converted_or_refused(spark):
+    schema = "store {0}, card {0}, items array<string>"
+    code = CODES[-1]
+    training = spark.createDataFrame([(1, code, ["a"])] * 3 + [(1, 5, ["b"])] * 4, schema.format("bigint"))
+    fitted = sm.FPGrowth(min_count=2, by="store", attributes="card", bins={"card": "none"}).fit(training)
+    [best] = fitted.transform(spark.createDataFrame([(1.0, float(code), [])], schema.format("double")), top=1).first()[
+        -1
+    ]
+    assert (best.item, best.because) == ("a", [f"card={code}"])
+    with pytest.raises(Exception, match=r"'store' was bigint at fitting, which cannot hold 1\.5"):
+        fitted.transform(spark.createDataFrame([(1.5, 5.0, [])], schema.format("double"))).collect()
+
+
+def test_hit_rate_holds_out_a_quarter_of_the_copies_of_a_basket(spark):
+    # Nothing can lead to an item that is in one basket only, so the rate is the share of the copies.
+    baskets = [["lock", "key"]] * 1900 + [[f"x{n}", f"y{n}"] for n in range(100)]
+    rate = sm.FPGrowth(min_count=2).hit_rate(frame_of(spark, baskets), top=1)
+    assert rate.baskets == pytest.approx(500, abs=30)
+    assert rate.rules == pytest.approx(0.95, abs=0.025)

@@ -6,22 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from sparkmine.engine.blocks import Stored
 from sparkmine.engine.compiling import Int32Array, Int64Array
 from sparkmine.engine.limiting import Lot, store_all_within
 from sparkmine.engine.sharing import Shared
 from sparkmine.patterns.fpgrowth.kernels.expansion import count_expanded, expand
 from sparkmine.patterns.fpgrowth.kernels.growth import grow
 from sparkmine.patterns.fpgrowth.sharding import Shard, shard_rounds
-from sparkmine.patterns.kernels.limits import ALL, UNBOUNDED
 from sparkmine.patterns.kernels.rows import Rows
-from sparkmine.patterns.search.planning import ItemsetSearch
+from sparkmine.patterns.search.kernels.limits import ALL, UNBOUNDED
+from sparkmine.patterns.search.planning import ItemsetSearch, Mined, too_many_itemsets
 
 BATCH = 1 << 16
 
 
-def mine(search: ItemsetSearch, limit: int) -> tuple[Stored[Rows], int] | None:
-    """Store the itemsets and count them, unless there are more than `limit`."""
+def mine(search: ItemsetSearch, limit: int) -> Mined:
+    """Store the itemsets. Refuse as soon as there prove to be more than `limit`."""
     itemset_filter = Shared(search.baskets.spark, search.itemset_filter, "frequent items")
 
     def lots(shard: Shard) -> Iterator[Lot[Rows]]:
@@ -38,10 +37,14 @@ def mine(search: ItemsetSearch, limit: int) -> tuple[Stored[Rows], int] | None:
                 yield count_expanded(*found), partial(expand, *found, BATCH)
 
     with closing(shard_rounds(search)) as rounds:
-        return store_all_within((shards.flat_map(lots) for shards in rounds), limit)
+        stored = store_all_within((shards.flat_map(lots) for shards in rounds), limit)
+    if stored is None:
+        raise too_many_itemsets(limit)
+    return Mined(*stored, search)
 
 
 def open_bar(n_segments: int) -> Int64Array:
+    """Make the `bar` of `grow` that every itemset passes."""
     return np.tile(np.array([0, UNBOUNDED], np.int64), (n_segments, 1))
 
 

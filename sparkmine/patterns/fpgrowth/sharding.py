@@ -12,22 +12,21 @@ from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array
 from sparkmine.engine.kernels.arrays import offsets_of
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import sum_over_tasks
-from sparkmine.patterns.fpgrowth.kernels.growth import SearchSpace
 from sparkmine.patterns.fpgrowth.kernels.pairs import SATURATED, PairFilter, add_loads, count_beside, count_pairs, shard
 from sparkmine.patterns.kernels.index import merge_equal
-from sparkmine.patterns.kernels.limits import ALL, CLOSED, Limits
 from sparkmine.patterns.kernels.projection import occurrences, project
-from sparkmine.patterns.kernels.rows import Rows, concat, deal, first_items, lengths, pieces, take, where
+from sparkmine.patterns.kernels.rows import Rows, by_group, concat, first_items, lengths, pieces, take, where
+from sparkmine.patterns.search.kernels.limits import ALL, CLOSED, Limits, SearchSpace
 from sparkmine.patterns.search.merging import distinct
 from sparkmine.patterns.search.planning import ItemsetSearch
 
 SHARD_ITEMS = 16_000_000
-"""The most items in one projection. A shard holds at most twice as many."""
+"""The most items in one projection, which is one item's conditional baskets. A shard holds at most twice as many."""
 SMALL_ITEMS = 3_000_000
 """Up to here, sending every task all the baskets costs less than a pass to find out what it needs."""
 TABLE_CELLS = 1 << 24
 _FEWEST_GROUPS = 63
-"""With few items a group, a basket's row is short and often repeated, and a shard stays in the cache."""
+"""Many groups own few items each, so the rows sent are short and often equal, and a shard fits the CPU cache."""
 _MOST_COPIES = 64
 _PIECE_ITEMS = 1 << 21
 
@@ -45,14 +44,11 @@ def shard_rounds(search: ItemsetSearch) -> Generator[Blocks[Shard]]:
     length = lengths(space.prefixes)[space.problem] + 1
     owned = search.owned & (length <= limits.max_length) & (space.baskets >= space.min_count)
     needs_baskets = owned & ((length < limits.max_length) | (limits.kind != ALL))
-    if not needs_baskets.any():
-        yield _shards(search, _balanced(np.arange(len(owned)), owned, slots), lambda _: ())
-        return
-    if search.size <= SMALL_ITEMS:
-        copies = min(slots, _MOST_COPIES)
-        yield _shards(
-            search, _balanced(np.arange(len(owned)), owned, copies), lambda rows: ((n, rows) for n in range(copies))
-        )
+    if search.size <= SMALL_ITEMS or not needs_baskets.any():
+        groups = min(slots, _MOST_COPIES)
+        receivers = range(groups if needs_baskets.any() else 0)
+        group_of = _balanced(np.arange(len(owned)), owned, groups)
+        yield _shards(search, group_of, lambda rows: ((group, rows) for group in receivers))
         return
     sizes = np.bincount(space.problem, space.baskets)
     if sizes.max() <= min(SMALL_ITEMS, search.size / (4 * slots)):
@@ -82,7 +78,7 @@ def _whole_problems(search: ItemsetSearch, sizes: np.ndarray, owned: BoolArray) 
 
     def route(baskets: Rows) -> Iterator[tuple[int, Rows]]:
         baskets = where(baskets, lengths(baskets) > 1)
-        return deal(baskets, shared.value[first_items(baskets)])
+        return by_group(baskets, shared.value[first_items(baskets)])
 
     return _shards(search, np.where(owned, group_of, np.int32(-1)), route)
 
@@ -93,11 +89,11 @@ def _filtered(
     row = 0
     while row < len(baskets.weights):
         rows, group, row = shard(baskets, sent_to, groups, pairs, whole, _PIECE_ITEMS, row)
-        yield from ((number, merge_equal(own)) for number, own in deal(rows, group))
+        yield from ((number, merge_equal(own)) for number, own in by_group(rows, group))
 
 
 def _balanced(loads: np.ndarray, owned: BoolArray, groups: int) -> Int32Array:
-    """Deal the owned codes to the groups, heaviest first, there and back."""
+    """Assign the owned codes to groups, heaviest first, in the order 0, 1, 2, 2, 1, 0 and so on."""
     codes = np.flatnonzero(owned)
     turn = np.arange(len(codes)) % (2 * groups)
     group_of = np.full(len(owned), -1, np.int32)
@@ -162,7 +158,7 @@ def _count_pairs(search: ItemsetSearch) -> tuple[PairFilter, Int64Array]:
 def _split(search: ItemsetSearch, parents: Int64Array, load: int, owned: BoolArray) -> Iterator[Blocks[Shard]]:
     """Make each oversized projection a problem of its own, to be sharded on its next item.
 
-    A parent stays owned only if its own itemset is wanted, which it will list without any baskets.
+    `parents` are the codes of those projections. One stays in `owned` only if its own itemset is wanted.
     """
     space, kind = search.space, search.limits.kind
     counts = _count_beside(search, parents)
@@ -196,16 +192,16 @@ def _split(search: ItemsetSearch, parents: Int64Array, load: int, owned: BoolArr
 
 
 def _count_beside(search: ItemsetSearch, parents: Int64Array) -> Int64Array:
-    n_codes, whole = len(search.owned), search.limits.kind != ALL
+    shape, whole = (len(parents), len(search.owned)), search.limits.kind != ALL
 
     def count(blocks: Iterator[Rows]) -> np.ndarray:
-        row_start, table = np.full(n_codes, -1, np.int64), np.zeros(len(parents) * n_codes, np.int64)
-        row_start[parents] = np.arange(len(parents)) * n_codes
+        row_of, table = np.full(shape[1], -1, np.int64), np.zeros(shape, np.int64)
+        row_of[parents] = np.arange(len(parents))
         for baskets in blocks:
-            count_beside(baskets, row_start, row_start >= 0, whole, table)
-        return table
+            count_beside(baskets, row_of, whole, table)
+        return table.ravel()
 
-    return sum_over_tasks(search.baskets, count, len(parents) * n_codes).reshape(len(parents), n_codes)
+    return sum_over_tasks(search.baskets, count, shape[0] * shape[1]).reshape(shape)
 
 
 def _projections(search: ItemsetSearch, parents: Int64Array, new_code: Int32Array, load: int) -> Stored[Rows]:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
-from sparkmine.columns import column, find_column
+from sparkmine.columns import column, find_column, refuse_taken_names
 from sparkmine.engine.failures import CLOSING, OPENING
-from sparkmine.errors import InputError, OptionError
+from sparkmine.errors import OptionError
 
 
 def to_baskets(
@@ -25,9 +26,8 @@ def to_baskets(
         raise OptionError("`basket` must name at least one column.")
     if item in keys:
         raise OptionError(f"{item!r} cannot be both the `item` and part of the `basket` key.")
-    for name in (*keys, *kept):
-        if name.casefold() == "items":
-            raise InputError(f"The baskets will be in a column 'items', so rename the column {name!r}.")
+    carried = T.StructType([sales.schema[name] for name in (*keys, *kept)])
+    refuse_taken_names(carried, ["items"], "Rename it, since the baskets will have that name.")
 
     keyless = F.greatest(F.lit(False), *(column(name).isNull() for name in keys))
     # Keyless rows stay apart, so that they can be counted and do not all meet in one task.

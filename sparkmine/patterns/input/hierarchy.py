@@ -59,7 +59,7 @@ class Hierarchy:
         return np.where(node[:, None] >= 0, self.ancestors[node], np.int32(-1))
 
     def extend(self, values: pa.Array, codes: Int32Array) -> tuple[pa.Array, Int32Array]:
-        """Give each code of a dictionary a row: itself and its ancestors, in a dictionary that holds both."""
+        """Add ancestors to dictionary-coded items. Give the larger dictionary, and a row of codes for each item."""
         ancestors = self.ancestors_of(values)
         used, number = np.unique(ancestors[ancestors >= 0], return_inverse=True)
         merged = pc.dictionary_encode(pa.concat_arrays([values.cast(self.names.type), self.names.take(used)]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +13,7 @@ from sparkmine.engine.kernels.arrays import positions_by_group
 from sparkmine.engine.keys import COUNT, ITEM, decoded, key_hashes, summed
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError
-from sparkmine.patterns.input.packing import Packed, Packer, full_blocks, mixed_items, packed_checksum
-
-T = TypeVar("T")
+from sparkmine.patterns.input.packing import Packed, Packer, check_one_type, full_blocks, packed_checksum
 
 MOST_SEGMENTS = 1_000_000
 DRIVER_TALLY_BYTES = 32 << 20
@@ -23,8 +21,8 @@ _TASK_TALLY_BYTES = 256 << 20
 
 
 @dataclass
-class _Tally:
-    """One task's counts. It gives up on the items once they outgrow its share of the driver's memory."""
+class _TaskCounts:
+    """One task's counts. Item counts past `most_bytes` are dropped, and counted again by a shuffle."""
 
     most_bytes: int
     items: list[pa.Table] | None = field(default_factory=list)
@@ -39,8 +37,6 @@ class _Tally:
         self.large_baskets += block.large_baskets
         self.item_bytes += block.keys.nbytes
         self.item_types |= {decoded(block.keys.slice(0, 0))[ITEM].type} - {pa.null()}
-        if len(self.item_types) > 1:
-            raise mixed_items()
         self.segments = [_within_limit(summed([*self.segments, block.segments]))]
         if self.items is not None and block.keys.num_rows:
             self.items.append(block.keys)
@@ -62,29 +58,29 @@ class ItemCounts:
     item_type: pa.DataType
     null_baskets: int
     large_baskets: int
-    item_counts: pa.Table | Stored[pa.Table]
+    counts: pa.Table | Stored[pa.Table]
     """Every item's count in every segment: on the driver when they are few, and else distributed."""
 
     @property
     def baskets(self) -> np.ndarray:
         return self.segments[COUNT].to_numpy()
 
-    def ask(self, question: Callable[[pa.Table], T]) -> list[T]:
-        """Put a question to each part of the item counts."""
-        if isinstance(self.item_counts, Stored):
-            return self.item_counts.map(question).collect()
-        return [question(self.item_counts)]
+    def map_parts[T](self, compute: Callable[[pa.Table], T]) -> list[T]:
+        """Compute something small from each part of the item counts."""
+        if isinstance(self.counts, Stored):
+            return self.counts.map(compute).collect()
+        return [compute(self.counts)]
 
     def release_counts(self) -> None:
-        if isinstance(self.item_counts, Stored):
-            self.item_counts.release()
+        if isinstance(self.counts, Stored):
+            self.counts.release()
 
 
 def count_items(batches: Blocks[pa.RecordBatch], packer: Packer) -> ItemCounts:
     shared, most_bytes = (Shared(batches.spark, packer, "hierarchy's rows"), DRIVER_TALLY_BYTES // batches.tasks)
 
     def tallying(blocks: Iterator[Packed]) -> Iterator[Any]:
-        tally = _Tally(most_bytes)
+        tally = _TaskCounts(most_bytes)
         for block in blocks:
             tally.add(block)
             yield block
@@ -101,7 +97,7 @@ def count_items(batches: Blocks[pa.RecordBatch], packer: Packer) -> ItemCounts:
 
 
 def _summarise(blocks: Stored[Packed], segment_columns: list[str]) -> ItemCounts:
-    tallies: list[_Tally] = blocks.notes
+    tallies: list[_TaskCounts] = blocks.notes
     null_baskets, large_baskets = sum(t.null_baskets for t in tallies), sum(t.large_baskets for t in tallies)
     parts = [table for tally in tallies for table in tally.segments]
     if not any(pc.sum(table[COUNT]).as_py() for table in parts):
@@ -112,28 +108,27 @@ def _summarise(blocks: Stored[Packed], segment_columns: list[str]) -> ItemCounts
     if segment_columns:
         segments = segments.sort_by([(name, "ascending") for name in segment_columns])
     item_types = set().union(*(tally.item_types for tally in tallies))
-    if len(item_types) > 1:
-        raise mixed_items()
+    check_one_type(item_types)
     item_type = item_types.pop() if item_types else pa.string()
 
     counts: pa.Table | Stored[pa.Table]
     if any(tally.items is None for tally in tallies):
-        counts = _count_apart(blocks, sum(tally.item_bytes for tally in tallies))
+        counts = _count_by_shuffle(blocks, sum(tally.item_bytes for tally in tallies))
     else:
         none = segments.slice(0, 0).add_column(len(segment_columns), ITEM, pa.array([], item_type))
         counts = summed([none, *(decoded(table) for tally in tallies for table in tally.items or [])])
     return ItemCounts(blocks.balanced(), segments, item_type, null_baskets, large_baskets, counts)
 
 
-def _count_apart(blocks: Stored[Packed], size: int) -> Stored[pa.Table]:
+def _count_by_shuffle(blocks: Stored[Packed], size: int) -> Stored[pa.Table]:
     groups = max(blocks.slots, size // _TASK_TALLY_BYTES + 1)
 
-    def deal(block: Packed) -> Iterator[tuple[int, pa.Table]]:
+    def by_item(block: Packed) -> Iterator[tuple[int, pa.Table]]:
         # By item alone, so that an item's counts in all segments lie in one part.
         group = key_hashes(block.keys.select([ITEM])) % np.uint64(groups)
         return ((number, block.keys.take(picks)) for number, picks in positions_by_group(group))
 
-    return blocks.flat_map(deal).exchange(groups).map(lambda group: decoded(summed(list(group[1])))).store()
+    return blocks.flat_map(by_item).exchange(groups).map(lambda group: decoded(summed(list(group[1])))).store()
 
 
 def _within_limit(segments: pa.Table) -> pa.Table:

@@ -16,21 +16,17 @@ from sparkmine.errors import InputError, LimitError
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.kernels.packing import checksum, drop_repeats
 from sparkmine.patterns.input.preparation import BASKETS, N_ATTRIBUTES
-from sparkmine.patterns.kernels.rows import Rows
 
 BLOCK_ITEMS = 1 << 20
 MOST_ITEMS_IN_A_BASKET = 100_000
 
 
 class CodedBaskets(NamedTuple):
-    """Baskets as places in `values`, in no order and without repeats."""
+    """Baskets as indices into `values`, in no order and without repeats."""
 
     values: pa.Array
     offsets: Int32Array
     codes: Int32Array
-
-    def rows(self) -> Rows:
-        return Rows(self.offsets, self.codes, np.ones(len(self.offsets) - 1, np.int64))
 
 
 class Packed(NamedTuple):
@@ -112,14 +108,19 @@ def codes_by_segment(
 
 def full_blocks(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Join small batches, so that each block's dictionary is shared by many baskets."""
-    try:
-        yield from full_batches(batches, BLOCK_ITEMS, lambda batch: len(batch[BASKETS].values) + batch.num_rows)
-    except pa.ArrowTypeError:
-        raise mixed_items() from None
+    item_types = set[pa.DataType]()
+
+    def size_of(batch: pa.RecordBatch) -> int:
+        item_types.add(batch[BASKETS].type.value_type)
+        check_one_type(item_types - {pa.null()})
+        return len(batch[BASKETS].values) + batch.num_rows
+
+    return full_batches(batches, BLOCK_ITEMS, size_of)
 
 
-def mixed_items() -> InputError:
-    return InputError("The baskets mix text and integer items. Make them all one or the other.")
+def check_one_type(item_types: set[pa.DataType]) -> None:
+    if len(item_types) > 1:
+        raise InputError("The baskets mix text and integer items. Make them all one or the other.")
 
 
 def packed_checksum(block: Packed) -> int:

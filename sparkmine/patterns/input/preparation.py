@@ -1,11 +1,12 @@
 """From the user's DataFrame or RDD to Arrow batches of baskets. A model prepares new data the same way."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark import RDD
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -13,14 +14,12 @@ from pyspark.sql import types as T
 from sparkmine.columns import column, find_column, folded
 from sparkmine.engine.blocks import Blocks
 from sparkmine.errors import InputError, LimitError, OptionError
+from sparkmine.patterns.input.conversion import as_text, converted, refusal
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.options import MiningOptions
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import open_table
 from sparkmine.table.ranges import Ranges, fit_ranges
-
-if TYPE_CHECKING:
-    from pyspark import RDD
 
 BASKETS, N_ATTRIBUTES = "baskets", "n_attributes"
 MOST_ITEM_TABLE_ROWS = 10_000_000
@@ -58,23 +57,40 @@ class Preparation:
         return Blocks.of_rdd(data, batch_of_lists)
 
     def columns(self, frame: DataFrame, item_type: T.DataType | None = None) -> list[Column]:
-        """Select the baskets, the number of attribute items in each, and the segment's key."""
-        selected = []
-        baskets = F.array().cast("array<string>")
+        """Select the baskets, the number of attribute items in each, and the segment's key.
+
+        For scoring, items are converted to `item_type`. One that does not fit it is dropped, like any unknown item.
+        """
+        selected, baskets = [], F.array().cast("array<string>")
         if self.items is not None:
-            baskets = _baskets(frame, self.items)
-        if self.attributes or self.hierarchy:
-            baskets = baskets.cast("array<string>")
-        elif item_type is not None:
-            # An item that does not fit the model's type is just an unknown one.
-            baskets = baskets.try_cast(T.ArrayType(item_type))
+            name, given = self.items_column(frame, scoring=item_type is not None)
+            fitted = T.StringType() if self.attributes or self.hierarchy else item_type or given
+            baskets = column(name)
+            if isinstance(given, (T.IntegralType, T.NullType, type(fitted))):
+                baskets = baskets if given == fitted else baskets.try_cast(T.ArrayType(fitted))
+            else:
+                baskets = F.transform(baskets, lambda item: converted(item, given, fitted, name))
         if self.attributes:
             extra = F.array_compact(F.array(*(_attribute(frame, *each) for each in self.attributes.items())))
             baskets = F.concat(baskets, extra)
             selected.append(F.size(extra).alias(N_ATTRIBUTES))
         for key, alias in zip(self.by, segment_names(len(self.by)), strict=True):
-            selected.append(column(find_column(frame, key.name, "by")).try_cast(key.dataType).alias(alias))
+            selected.append(_segment_key(frame, key).alias(alias))
         return [baskets.alias(BASKETS), *selected]
+
+    def items_column(self, frame: DataFrame, *, scoring: bool) -> tuple[str, T.DataType]:
+        """Give the name of the frame's column of baskets, and the type of its items."""
+        try:
+            name = find_column(frame, self.items or "", "items")
+        except InputError as error:
+            raise InputError(f"{error} For one row an item, group them first by `basket` and `item`.") from None
+        kind = frame.schema[name].dataType
+        allowed = (T.StringType, T.NumericType, T.NullType) if scoring else (T.StringType, T.IntegralType)
+        if not isinstance(kind, T.ArrayType) or not isinstance(kind.elementType, allowed):
+            raise InputError(
+                f"Baskets must be arrays of text or integers, but the column {name!r} is {kind.simpleString()}."
+            )
+        return name, kind.elementType
 
     def is_plain_item(self, items: pa.Array) -> np.ndarray:
         """Tell the baskets' own items from the groups and attributes that were added to them."""
@@ -124,23 +140,20 @@ def item_table(spark: SparkSession, table: str | DataFrame, option: str, *, all_
     return rows
 
 
-def _baskets(frame: DataFrame, wanted: str) -> Column:
-    try:
-        name = find_column(frame, wanted, "items")
-    except InputError as error:
-        raise InputError(f"{error} For one row an item, group them first by `basket` and `item`.") from None
-    kind = frame.schema[name].dataType
-    if not isinstance(kind, T.ArrayType) or not isinstance(kind.elementType, T.StringType | T.IntegralType):
-        raise InputError(
-            f"Baskets must be arrays of text or integers, but the column {name!r} is {kind.simpleString()}."
-        )
-    return column(name)
+def _segment_key(frame: DataFrame, fitted: T.StructField) -> Column:
+    given = _plain_field(frame, fitted.name, "by")
+    values = column(given.name)
+    if given.dataType == fitted.dataType:
+        return values
+    key = converted(values, given.dataType, fitted.dataType, given.name)
+    problem = f"The `by` column {given.name!r} was {fitted.dataType.simpleString()} at fitting, which cannot hold"
+    return F.when(key.isNull() & values.isNotNull(), refusal(problem, values, "Convert the column.")).otherwise(key)
 
 
 def _plain_field(frame: DataFrame, wanted: str, option: str) -> T.StructField:
     found = frame.schema[find_column(frame, wanted, option)]
     plain = T.StringType | T.NumericType | T.BooleanType | T.DateType | T.TimestampType | T.TimestampNTZType
-    if not isinstance(found.dataType, plain):
+    if not isinstance(found.dataType, plain | T.NullType):
         raise InputError(f"`{option}` cannot use {found.name!r}, which is {found.dataType.simpleString()}.")
     return T.StructField(found.name, found.dataType)
 
@@ -157,15 +170,10 @@ def _fit_attributes(frame: DataFrame, options: MiningOptions) -> dict[str, Range
 
 def _attribute(frame: DataFrame, name: str, bins: Ranges | None) -> Column:
     found = frame.schema[find_column(frame, name, "attributes")]
+    if bins and not isinstance(found.dataType, T.NumericType | T.NullType):
+        raise InputError(f"The attribute {name!r} was a number in training, but is not one here.")
     values = column(found.name)
-    if bins:
-        if not isinstance(found.dataType, T.NumericType | T.NullType):
-            raise InputError(f"The attribute {name!r} was a number in training, but is not one here.")
-        values = bins.label(values)
-    elif isinstance(found.dataType, T.FractionalType):
-        # 2, 2.0 and 2.00 are one value, whichever type the file of the day was read with.
-        values = F.when(~F.isnan(values), F.regexp_replace(values.cast("string"), r"\.0*$|(\.\d*[1-9])0+$", "$1"))
-    return F.concat(F.lit(f"{name}="), values.cast("string"))
+    return F.concat(F.lit(f"{name}="), bins.label(values) if bins else as_text(values, found.dataType, name))
 
 
 def segment_names(n_columns: int) -> list[str]:

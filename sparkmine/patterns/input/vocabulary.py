@@ -46,7 +46,7 @@ class Vocabulary:
 
     @cached_property
     def place(self) -> Int32Array:
-        """Each code's place in `values`."""
+        """Each code's index in `values`."""
         return places_in(self.keys[ITEM], self.values).astype(np.int32)
 
     def ready(self) -> Vocabulary:

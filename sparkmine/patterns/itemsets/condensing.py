@@ -6,8 +6,8 @@ from sparkmine.engine.blocks import Stored
 from sparkmine.engine.compiling import Int64Array
 from sparkmine.patterns.itemsets.kernels.splitting import any_sides, candidate_rules
 from sparkmine.patterns.kernels.index import RowIndex, find_rows, index_rows
-from sparkmine.patterns.kernels.limits import ALL, MAXIMAL, UNBOUNDED
 from sparkmine.patterns.kernels.rows import Rows, where
+from sparkmine.patterns.search.kernels.limits import ALL, MAXIMAL, UNBOUNDED
 from sparkmine.patterns.search.planning import ItemsetSearch
 from sparkmine.patterns.search.slices import scatter, slices_of, tally
 
@@ -20,7 +20,7 @@ def widened(search: ItemsetSearch) -> ItemsetSearch:
 
 
 def condense(itemsets: Stored[Rows], search: ItemsetSearch) -> Stored[Rows]:
-    """Drop each itemset that is a superset less one item, and for closed sets has that superset's count."""
+    """Drop each itemset that has a frequent superset with one more item; for closed sets, one of equal count."""
     n_items, maximal, itemset_filter = len(search.owned), search.limits.kind == MAXIMAL, search.itemset_filter
 
     def count_covers(held: tuple[RowIndex, int, int], supersets: Rows) -> Int64Array:

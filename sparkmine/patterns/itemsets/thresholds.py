@@ -4,7 +4,7 @@ import numpy as np
 
 from sparkmine.engine.compiling import Int64Array
 from sparkmine.patterns.itemsets.top_k import Best, search_best
-from sparkmine.patterns.kernels.limits import ALL, CLOSED
+from sparkmine.patterns.search.kernels.limits import ALL, CLOSED
 from sparkmine.patterns.search.planning import ItemsetSearch, SearchPlanner, counts_for
 
 DEFAULT_ITEMSETS = 2000
@@ -29,7 +29,7 @@ def chosen_counts(planner: SearchPlanner) -> Int64Array:
     kind = ALL if options.kind == "all" or planner.preparation.hierarchy else CLOSED
     _, best = descend_to_best(planner, twice, DEFAULT_ITEMSETS + 1, kind=kind, min_length=min_length)
     best.itemsets.release()
-    # One above the last count leaves out all that tie for it, which a few giant baskets can make countless.
+    # A few giant baskets can make countless itemsets tie for the last count, so go one above it.
     readable = np.where(best.found > DEFAULT_ITEMSETS, best.lowest + 1, twice)
     beyond_chance = np.clip(baskets // 100, 2, 10)
     return np.maximum(twice, np.minimum(np.maximum(readable, beyond_chance), best.highest))
@@ -39,7 +39,7 @@ def descend_to_best(
     planner: SearchPlanner, min_counts: Int64Array, k: int, **limits: int
 ) -> tuple[ItemsetSearch, Best]:
     """Search for the best k above a floor, which keeps the shuffle small, and lower it until they are found."""
-    lowest = np.min([min_counts, *planner.level_counts.values()], axis=0)
+    lowest = planner.lowest(min_counts)
     floors = np.maximum(counts_for(_FIRST_SUPPORT, planner.item_counts.baskets), lowest)
     if limits["kind"] not in (ALL, CLOSED):
         # What is maximal depends on the threshold itself.

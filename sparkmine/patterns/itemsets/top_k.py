@@ -14,7 +14,7 @@ from sparkmine.errors import LimitError
 from sparkmine.patterns.fpgrowth.mining import growing, open_bar
 from sparkmine.patterns.fpgrowth.sharding import Shard, shard_rounds
 from sparkmine.patterns.input.vocabulary import Vocabulary
-from sparkmine.patterns.kernels.rows import Rows, concat, deal, lengths, pieces, recode, take, where
+from sparkmine.patterns.kernels.rows import Rows, by_group, concat, lengths, pieces, recode, take, where
 from sparkmine.patterns.kernels.trie import build_trie
 from sparkmine.patterns.search.planning import ItemsetSearch
 
@@ -34,7 +34,7 @@ class Best:
 
 
 def search_best(search: ItemsetSearch, k: int) -> Best:
-    """Run FP-growth with a bar that each task raises to its k-th best itemset so far."""
+    """Run FP-growth, with each task raising its threshold to the count of its k-th best itemset so far."""
     vocabulary, itemset_filter = (
         search.vocabulary,
         Shared(search.baskets.spark, search.itemset_filter, "frequent items"),
@@ -87,7 +87,7 @@ def choose_best(itemsets: Blocks[Rows], vocabulary: Shared[Vocabulary], k: int) 
         longest = np.maximum.reduceat(lengths(held), first)
         yield Note((segment[first], np.array([rank[last] + 1, held.weights[first], held.weights[last], longest])))
 
-    by_segment = itemsets.flat_map(lambda rows: deal(rows, vocabulary.value.segment_of(rows) % groups))
+    by_segment = itemsets.flat_map(lambda rows: by_group(rows, vocabulary.value.segment_of(rows) % groups))
     chosen = by_segment.exchange(groups).flat_map(choose).store()
     figures = np.zeros((4, n_segments), np.int64)
     for segments, own in chosen.notes:

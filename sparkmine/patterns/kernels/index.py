@@ -20,6 +20,11 @@ def index_rows(rows: Rows) -> RowIndex:
     return index
 
 
+def first_equal(rows: Rows) -> Int64Array:
+    """Give, for each row, the number of the first row that equals it."""
+    return probe(RowIndex(rows, empty_table(len(rows.weights))), rows, True)
+
+
 def find_rows(index: RowIndex, wanted: Rows) -> Int64Array:
     """Give the number of each wanted row in the index, or -1."""
     return probe(index, wanted, False)

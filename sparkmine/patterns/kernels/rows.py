@@ -34,6 +34,10 @@ def first_items(rows: Rows) -> Int32Array:
     return rows.items[rows.offsets[:-1]]
 
 
+def unweighted(offsets: Int32Array, items: np.ndarray) -> Rows:
+    return Rows(offsets, items.astype(np.int32, copy=False), np.ones(len(offsets) - 1, np.int64))
+
+
 def from_matrix(matrix: Int32Array, weights: Int64Array) -> Rows:
     offsets = np.arange(len(matrix) + 1, dtype=np.int32) * np.int32(matrix.shape[1])
     return Rows(offsets, matrix.ravel(), weights)
@@ -48,25 +52,22 @@ def concat(blocks: Iterable[Rows]) -> Rows:
     )
 
 
-def between(rows: Rows, start: int, stop: int) -> Rows:
-    offsets = rows.offsets[start : stop + 1]
-    return Rows(offsets - offsets[0], rows.items[offsets[0] : offsets[-1]], rows.weights[start:stop])
-
-
 def pieces(rows: Rows, most_rows: int) -> Iterator[Rows]:
-    return (between(rows, start, start + most_rows) for start in range(0, len(rows.weights), most_rows))
+    for start in range(0, len(rows.weights), most_rows):
+        offsets = rows.offsets[start : start + most_rows + 1]
+        yield Rows(offsets - offsets[0], rows.items[offsets[0] : offsets[-1]], rows.weights[start : start + most_rows])
 
 
 def where(rows: Rows, keep: BoolArray) -> Rows:
     return rows if keep.all() else take(rows, np.flatnonzero(keep))
 
 
-def deal(rows: Rows, group: np.ndarray) -> Iterator[tuple[int, Rows]]:
+def by_group(rows: Rows, group: np.ndarray) -> Iterator[tuple[int, Rows]]:
     return ((number, take(rows, picks)) for number, picks in positions_by_group(group))
 
 
 def row_sums(rows: Rows, value: np.ndarray) -> np.ndarray:
-    """Sum `value[item]` over each row. Wrapping in the running total cancels out."""
+    """Sum `value[item]` over each row. If the running total overflows, its differences are still right."""
     running = np.concatenate([np.zeros(1, value.dtype), np.cumsum(value[rows.items], dtype=value.dtype)])
     return np.diff(running[rows.offsets])
 
@@ -104,7 +105,7 @@ def recode(rows: Rows, new_code: Int32Array) -> Rows:
         if end - start > 32:
             sort_range(items, start, end)
         elif end - start > 1:
-            # An item's place is the number of smaller ones: vector compares, and no branch to mispredict.
+            # Sort by counting the smaller items, which compiles to vector compares with no branch to mispredict.
             for at in range(32):
                 short[at] = 0x7FFFFFFF
             for at in range(end - start):

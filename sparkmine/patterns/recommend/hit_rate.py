@@ -1,5 +1,6 @@
 """Judge recommendations on held-out baskets: hide one item of each, and see whether it is recommended."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame
@@ -8,7 +9,6 @@ from pyspark.sql import functions as F
 from sparkmine.columns import column, find_column
 from sparkmine.engine.folds import DRAW, TURN, with_turns
 from sparkmine.errors import InputError
-from sparkmine.patterns.model import BasketModel
 
 _HIDDEN = "sparkmine_hidden"
 
@@ -36,13 +36,13 @@ def hold_out(baskets: DataFrame, items: str, others: list[str], seed: int) -> tu
     return drawn.where(~is_test).drop(TURN, DRAW), test
 
 
-def measure(model: BasketModel, test: DataFrame, top: int) -> HitRate:
+def measure(recommend: Callable[..., DataFrame], test: DataFrame, top: int) -> HitRate:
     def hit(name: str) -> Column:
         recommended = F.col(name)["item"].cast("array<string>")
         return F.avg(F.array_contains(recommended, F.col(_HIDDEN).cast("string")).cast("int"))
 
-    ranked = model.recommend(test, top, "sparkmine_rules")
-    ranked = model.recommend(ranked, top, "sparkmine_popular", rules=False)
+    ranked = recommend(test, top, "sparkmine_rules")
+    ranked = recommend(ranked, top, "sparkmine_popular", rules=False)
     rules, popularity, baskets = ranked.agg(hit("sparkmine_rules"), hit("sparkmine_popular"), F.count("*")).collect()[0]
     if not baskets:
         raise InputError("There are too few baskets of two items or more to hold some out for a hit rate.")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
@@ -17,17 +18,15 @@ from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.worker import task
 from sparkmine.errors import InputError
+from sparkmine.patterns.input.conversion import check_numbers_can_name
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.packing import code_lists, with_ancestors
 from sparkmine.patterns.input.preparation import BASKETS, Preparation, batch_of_lists
 from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules, concat_rules, take_rules
-from sparkmine.patterns.kernels.rows import first_items, lengths, recode
+from sparkmine.patterns.kernels.rows import Rows, concat, first_items, lengths, recode, take, unweighted
 from sparkmine.patterns.kernels.trie import build_trie
-from sparkmine.patterns.recommend.kernels.ranking import Offers, best_offers, paths_to
-
-if TYPE_CHECKING:
-    from pyspark import RDD
+from sparkmine.patterns.recommend.kernels.ranking import Offers, best_offers
 
 SHRINKAGE = 20
 """Baskets added to each antecedent's count, so that 3 of 3 ranks below 80 of 100."""
@@ -36,10 +35,11 @@ _MOST_PLACES = 1 << 22
 
 @dataclass(frozen=True)
 class Recommender:
-    """Items are places in `values`. The trie has a root for each segment, and a last one for unseen ones."""
+    """Items are indices into `values`. The trie has a root for each segment, and a last one for unseen ones."""
 
     offers: Offers
     scores: FloatArray
+    because: Rows
     values: pa.Array
     segments: KeyIndex
     n_segments: int
@@ -54,7 +54,8 @@ class Recommender:
             rules, np.flatnonzero((lengths(rules.consequents) == 1) & plain[first_items(rules.consequents)])
         )
         right, place = rules.consequents.items, vocabulary.place
-        trie, node = build_trie(recode(rules.antecedents, place), vocabulary.segment[right], n_segments + 1)
+        antecedents = recode(rules.antecedents, place)
+        trie, node = build_trie(antecedents, vocabulary.segment[right], n_segments + 1)
 
         baskets, codes = vocabulary.segments[COUNT].to_numpy(), np.flatnonzero(plain & popular)
         overall = np.bincount(place[codes], vocabulary.counts[codes], len(vocabulary.values))
@@ -72,9 +73,11 @@ class Recommender:
         order = np.lexsort((node, item, -popularity, -scores, node <= n_segments))
         item, node = item[order], node[order]
         starts = offsets_of(np.bincount(node, minlength=len(trie.item)))
-        offers = Offers(trie, starts, np.argsort(node, kind="stable").astype(np.int32), item, node.astype(np.int32))
+        offers = Offers(trie, starts, np.argsort(node, kind="stable").astype(np.int32), item)
+        no_reasons = unweighted(np.zeros(len(item) - len(right) + 1, np.int32), right[:0])
+        because, values = take(concat([antecedents, no_reasons]), order), vocabulary.values
         return Recommender(
-            offers, scores[order], vocabulary.values, vocabulary.segment_index, n_segments, preparation.hierarchy
+            offers, scores[order], because, values, vocabulary.segment_index, n_segments, preparation.hierarchy
         )
 
     def recommend(self, batch: pa.RecordBatch, top: int) -> pa.Array:
@@ -93,12 +96,14 @@ class Recommender:
         segment = self.segments.find(batch)
         null = batch[BASKETS].is_null()
         root = np.where(np.asarray(null, np.bool_), -1, np.where(segment < 0, self.n_segments, segment))
-        starts, offer = best_offers(self.offers, recode(coded.rows(), places), root, len(self.values), top)
-        offsets, because = paths_to(self.offers.trie, self.offers.node[offer])
+        starts, offer = best_offers(
+            self.offers, recode(unweighted(coded.offsets, coded.codes), places), root, len(self.values), top
+        )
+        because = take(self.because, offer.astype(np.int64))
         fields = {
             "item": self.values.take(self.offers.item[offer]),
             "score": pa.array(self.scores[offer]),
-            "because": pa.ListArray.from_arrays(offsets, self.values.take(because)),
+            "because": pa.ListArray.from_arrays(because.offsets, self.values.take(because.items)),
         }
         entries = pa.StructArray.from_arrays(list(fields.values()), list(fields))
         return pa.ListArray.from_arrays(starts, entries, mask=null)
@@ -112,6 +117,10 @@ def recommend_frame(
     name: str,
     top: int,
 ) -> DataFrame:
+    if preparation.items is not None:
+        given, kind = preparation.items_column(frame, scoring=True)
+        if isinstance(kind, T.NumericType):
+            check_numbers_can_name(recommender.value.values, given)
     entry = T.StructType().add("item", item_type).add("score", T.DoubleType()).add("because", T.ArrayType(item_type))
     added, inputs = T.StructType().add(name, T.ArrayType(entry)), preparation.columns(frame, item_type)
     return append_columns(frame, inputs, lambda batch: [recommender.value.recommend(batch, top)], added)
@@ -122,6 +131,9 @@ def recommend_rdd(baskets: RDD[Any], recommender: Shared[Recommender], top: int)
 
     def pair(rows: Iterator[Any]) -> Iterator[Any]:
         for batch in in_batches(rows):
-            yield from zip(batch, recommender.value.recommend(batch_of_lists(batch), top).to_pylist(), strict=True)
+            lists = batch_of_lists(batch)
+            if pa.types.is_integer(lists[BASKETS].type.value_type):
+                check_numbers_can_name(recommender.value.values, "the RDD")
+            yield from zip(batch, recommender.value.recommend(lists, top).to_pylist(), strict=True)
 
     return baskets.mapPartitions(task(pair))

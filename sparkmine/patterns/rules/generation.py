@@ -1,7 +1,8 @@
 """Make rules from itemsets, on the executors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules, Sides, candidate_rules, take_rules
 from sparkmine.patterns.kernels.index import RowIndex, find_rows, index_rows
 from sparkmine.patterns.kernels.rows import Rows, concat, lengths, where
-from sparkmine.patterns.measures import STANDARD, Contingency
+from sparkmine.patterns.measures import MEASURES, STANDARD, Contingency
 from sparkmine.patterns.options import RuleOptions
 from sparkmine.patterns.search.slices import slices_of
 
@@ -41,41 +42,34 @@ def contingency(rules: Rules, vocabulary: Vocabulary) -> Contingency:
     return Contingency(*(each.astype(np.float64) for each in counts))
 
 
+def rule_columns(rules: Rules, vocabulary: Vocabulary, measures: Sequence[str]) -> list[Any]:
+    """Spell rules out: the `by` columns, both sides, the count, and the measures."""
+    table, sides = contingency(rules, vocabulary), map(vocabulary.item_lists, (rules.antecedents, rules.consequents))
+    values = ((STANDARD | MEASURES)[name](table) for name in measures)
+    return [*vocabulary.segment_columns(rules.consequents), *sides, rules.counts, *values]
+
+
 def _rounds(
     itemsets: Stored[Rows], known: Stored[Rows], vocabulary: Shared[Vocabulary], options: RuleOptions
 ) -> Iterator[Blocks[Lot[Rules]]]:
     """Each round ships one slice of the known counts, and makes the rules whose antecedent is in it."""
     items, most_right = vocabulary.value, options.max_consequent_length
+    min_confidence, min_lift = options.min_confidence, options.min_lift
     left, right = (items.named(names) | (not names) for names in (options.antecedent, options.consequent))
     short = known.map(lambda rows: where(rows, lengths(rows) <= most_right)).collect() if most_right > 1 else []
-    consequents = index_rows(concat([items.singles(), *short]))
-    plan = Shared(known.spark, (Sides(left, right, most_right), consequents), "possible consequents")
+    sides = Shared(known.spark, Sides(left, right, most_right), "frequent items")
+    consequents = Shared(known.spark, index_rows(concat([items.singles(), *short])), "possible consequents")
+
+    def lots(antecedents: Shared[RowIndex], part: int, parts: int, block: Rows) -> Iterator[Lot[Rules]]:
+        for left, right, counts in candidate_rules(block, sides.value, part, parts):
+            rules = Rules(_counted(left, antecedents.value), _counted(right, consequents.value), counts)
+            table = contingency(rules, vocabulary.value)
+            passing = (STANDARD["confidence"](table) >= min_confidence) & (STANDARD["lift"](table) >= min_lift)
+            yield int(passing.sum()), partial(map, take_rules, [rules], [np.flatnonzero(passing)])
+
     for part, parts, rows in slices_of(known, known.size):
         antecedents = Shared(known.spark, index_rows(concat([items.singles(), rows])), "itemsets of one slice")
-        thresholds = options.min_confidence, options.min_lift
-        yield itemsets.flat_map(partial(_lots, vocabulary, plan, antecedents, (part, parts), thresholds))
-
-
-def _lots(
-    vocabulary: Shared[Vocabulary],
-    plan: Shared[tuple[Sides, RowIndex]],
-    antecedents: Shared[RowIndex],
-    part_of_parts: tuple[int, int],
-    thresholds: tuple[float, float],
-    itemsets: Rows,
-) -> Iterator[Lot[Rules]]:
-    (sides, consequents), (min_confidence, min_lift) = plan.value, thresholds
-    for rules in candidate_rules(itemsets, sides, *part_of_parts):
-        rules = Rules(
-            _counted(rules.antecedents, antecedents.value), _counted(rules.consequents, consequents), rules.counts
-        )
-        table = contingency(rules, vocabulary.value)
-        passing = (STANDARD["confidence"](table) >= min_confidence) & (STANDARD["lift"](table) >= min_lift)
-        yield int(passing.sum()), partial(_listed, rules, np.flatnonzero(passing))
-
-
-def _listed(rules: Rules, picks: np.ndarray) -> list[Rules]:
-    return [take_rules(rules, picks)]
+        yield itemsets.flat_map(partial(lots, antecedents, part, parts))
 
 
 def _counted(side: Rows, index: RowIndex) -> Rows:

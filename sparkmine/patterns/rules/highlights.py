@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -12,9 +13,9 @@ from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules, concat_rules, take_rules
-from sparkmine.patterns.kernels.rows import row_hashes
+from sparkmine.patterns.kernels.rows import lengths, row_hashes
 from sparkmine.patterns.measures import STANDARD
-from sparkmine.patterns.rules.generation import contingency
+from sparkmine.patterns.rules.generation import contingency, rule_columns
 
 EACH = 1000
 """Rules shown for their lift, and again for their count."""
@@ -39,18 +40,12 @@ def highlights(rules: Blocks[Rules], shared: Shared[Vocabulary]) -> list[dict[st
         yield 0, held
 
     top, vocabulary = merge_by_key(rules.stream(of_task), best, 1, 200 * EACH)[0], shared.value
-    table, keys = (
-        contingency(top, vocabulary),
-        [each.to_pylist() for each in vocabulary.segment_columns(top.consequents)],
-    )
-    columns = {
-        "segment": [[values[row] for values in keys] for row in range(len(top.counts))],
-        "antecedent": vocabulary.item_lists(top.antecedents).to_pylist(),
-        "consequent": vocabulary.item_lists(top.consequents).to_pylist(),
-        "count": top.counts.tolist(),
-        **{name: measure(table).tolist() for name, measure in STANDARD.items()},
-    }
-    rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+    names = "antecedent", "consequent", "count", *STANDARD
+    columns = (pa.array(values).to_pylist() for values in rule_columns(top, vocabulary, list(STANDARD)))
+    rows = [
+        dict(zip(names, row[-len(names) :], strict=True), segment=list(row[: -len(names)]))
+        for row in zip(*columns, strict=True)
+    ]
     return sorted(
         rows,
         key=lambda row: (-row["lift"], -row["count"], len(row["antecedent"]), row["antecedent"], row["consequent"]),
@@ -65,9 +60,6 @@ def _best(rules: Rules, vocabulary: Vocabulary) -> Rules:
         near = np.flatnonzero(first >= np.partition(first, -EACH)[-EACH])
         tied = take_rules(rules, near)
         # Ties go to short rules, and then by a hash, so that the choice does not depend on the order.
-        order = (
-            row_hashes(tied.antecedents) * np.uint64(3) + row_hashes(tied.consequents),
-            np.diff(tied.antecedents.offsets),
-        )
-        picks.append(near[np.lexsort((*order, -second[near], -first[near]))[:EACH]])
+        hashes = row_hashes(tied.antecedents) * np.uint64(3) + row_hashes(tied.consequents)
+        picks.append(near[np.lexsort((hashes, lengths(tied.antecedents), -second[near], -first[near]))[:EACH]])
     return take_rules(rules, np.union1d(*picks))

@@ -1,4 +1,4 @@
-"""Count the sides of rules that an answer lacks, such as the subsets of closed sets."""
+"""Count the sides of rules that are not among the mined itemsets, such as the subsets of closed sets."""
 
 from collections.abc import Iterator
 

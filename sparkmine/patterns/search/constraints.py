@@ -69,10 +69,10 @@ def check_in_data(item_counts: ItemCounts, names: Sequence[str | int], option: s
     def commonest(table: pa.Table) -> pa.Table:
         return table.sort_by([(COUNT, "descending")]).take(np.arange(min(table.num_rows, _NAMES_TO_COMPARE)))
 
-    present = {str(item) for part in item_counts.ask(named) for item in part}
+    present = {str(item) for part in item_counts.map_parts(named) for item in part}
     for name in names:
         if str(name) not in present:
-            known = commonest(pa.concat_tables(item_counts.ask(commonest)))[ITEM].to_pylist()
+            known = commonest(pa.concat_tables(item_counts.map_parts(commonest)))[ITEM].to_pylist()
             raise InputError(f"`{option}` names {name!r}, which is in no basket.{did_you_mean(name, known)}")
 
 
@@ -86,5 +86,5 @@ def outside_hierarchy(item_counts: ItemCounts, preparation: Preparation) -> tupl
         items = items.filter(shared.value.is_plain_item(items) & (places_in(items, shared.value.hierarchy.names) < 0))
         return len(items), items.sort()[:5].to_pylist()
 
-    parts = item_counts.ask(lacking)
+    parts = item_counts.map_parts(lacking)
     return sum(number for number, _ in parts), sorted(name for _, names in parts for name in names)[:5]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sparkmine.engine.blocks import Blocks
 from sparkmine.patterns.kernels.index import merge_equal
-from sparkmine.patterns.kernels.rows import Rows, concat, deal, slice_of
+from sparkmine.patterns.kernels.rows import Rows, by_group, concat, slice_of
 
 _COMBINED_ITEMS = 1 << 22
 
@@ -28,7 +28,7 @@ def combined(blocks: Iterator[Rows]) -> Iterator[Rows]:
 
 def by_content(blocks: Blocks[Rows], groups: int) -> Blocks[tuple[int, Iterator[Rows]]]:
     """Shuffle rows so that equal ones are in one group, whatever the partitioning."""
-    return blocks.flat_map(lambda rows: deal(rows, slice_of(rows, groups))).exchange(groups)
+    return blocks.flat_map(lambda rows: by_group(rows, slice_of(rows, groups))).exchange(groups)
 
 
 def distinct(blocks: Blocks[Rows], groups: int) -> Blocks[tuple[int, Rows]]:

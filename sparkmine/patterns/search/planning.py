@@ -1,7 +1,7 @@
 """Turn the options and the item counts into a search that either miner can run."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -9,20 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from sparkmine.columns import folded
-from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.blocks import Blocks, Stored
 from sparkmine.engine.compiling import BoolArray, Int64Array
 from sparkmine.engine.keys import COUNT, ITEM, KeyIndex
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError, OptionError, did_you_mean
-from sparkmine.patterns.fpgrowth.kernels.growth import SearchSpace
 from sparkmine.patterns.input.item_counts import ItemCounts
 from sparkmine.patterns.input.packing import Packed
 from sparkmine.patterns.input.preparation import Preparation
 from sparkmine.patterns.input.vocabulary import Vocabulary, is_named
-from sparkmine.patterns.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits
-from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_sums, where
+from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_sums, unweighted, where
 from sparkmine.patterns.options import MiningOptions
 from sparkmine.patterns.search.constraints import ItemValues, to_units
+from sparkmine.patterns.search.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits, SearchSpace
 
 MOST_FREQUENT_ITEMS = 20_000_000
 POPULAR_ITEMS = 100
@@ -38,7 +37,10 @@ def counts_for(support: float, baskets: np.ndarray) -> Int64Array:
 
 @dataclass(frozen=True)
 class ItemsetSearch:
-    """Find the itemsets that start with an owned code, reach its `min_count` and keep to the limits."""
+    """A request for the itemsets that start with an `owned` code, reach its `min_count` and keep to the limits.
+
+    `must_include` leaves only its own items owned, and a shard of the search owns a part of those.
+    """
 
     baskets: Blocks[Rows]
     size: int
@@ -60,8 +62,25 @@ class ItemsetSearch:
 
 
 @dataclass(frozen=True)
+class Mined:
+    """What a miner returns for a search."""
+
+    itemsets: Stored[Rows]
+    total: int
+    search: ItemsetSearch
+    metrics: dict[str, int] = field(default_factory=dict)
+
+
+def too_many_itemsets(limit: int) -> LimitError:
+    return LimitError(
+        f"There are more than {limit:,} frequent itemsets. Raise `min_support` or `min_count`; set "
+        "`max_length`, `top_k`, `max_basket_size` or `kind` closed; or raise `max_itemsets`."
+    )
+
+
+@dataclass(frozen=True)
 class ItemsetFilter:
-    """The limits as a test on found itemsets."""
+    """Drops the itemsets that break the limits, or fall short of the lowest threshold `needed` by their items."""
 
     limits: Limits
     needed: Int64Array | None
@@ -84,7 +103,7 @@ class ItemsetFilter:
 
 @dataclass(frozen=True)
 class SearchPlanner:
-    """Plans searches over one item_counts, at any thresholds."""
+    """Plans searches over the same packed baskets, at any thresholds."""
 
     item_counts: ItemCounts
     options: MiningOptions
@@ -102,6 +121,10 @@ class SearchPlanner:
             counts[names.index(folded(name))] = counts_for(support, self.item_counts.baskets)
         return counts
 
+    def lowest(self, min_counts: Int64Array) -> Int64Array:
+        """Give each segment's lowest threshold, over all levels of the hierarchy."""
+        return np.min([min_counts, *self.level_counts.values()], axis=0)
+
     def plan(self, min_counts: Int64Array, floors: Int64Array | int = 1) -> ItemsetSearch:
         """Plan a search with a general threshold for each segment, and a floor under every level's."""
         floors = np.broadcast_to(floors, min_counts.shape)
@@ -114,7 +137,8 @@ class SearchPlanner:
         usable = counts >= thresholds.min(axis=0)[segment]
         owned = usable & is_named(table[ITEM], self.options.must_include) if self.options.must_include else usable
 
-        # Owners come first, so that each wanted itemset starts with one; then low thresholds; then the rare.
+        # An itemset is found from its lowest code. So the `must_include` items get the lowest codes, which makes
+        # every wanted itemset start with one. Ties go to the lower threshold, and then to the rarer item.
         order = np.lexsort((counts, needed, ~owned, usable, segment))
         order = order[(usable | _popular(segment, counts))[order]]
         keys = table.take(order).drop_columns([COUNT]).combine_chunks()
@@ -143,7 +167,7 @@ class SearchPlanner:
 
         frequent = Shared(spark, (self._segment_index, thresholds), "segments")
         found = sum(
-            self.item_counts.ask(lambda table: np.bincount(*reaching(frequent, table), n_segments)), np.zeros(1)
+            self.item_counts.map_parts(lambda table: np.bincount(*reaching(frequent, table), n_segments)), np.zeros(1)
         )
         if found.sum() > MOST_FREQUENT_ITEMS:
             raise LimitError(
@@ -151,15 +175,15 @@ class SearchPlanner:
             )
         lowest = np.where(found < POPULAR_ITEMS, np.minimum(thresholds, self.item_counts.baskets // 1000), thresholds)
         common = Shared(spark, (self._segment_index, lowest), "segments")
-        return pa.concat_tables(self.item_counts.ask(lambda table: table.filter(reaching(common, table)[1]))).sort_by(
-            ITEM
-        )
+        return pa.concat_tables(
+            self.item_counts.map_parts(lambda table: table.filter(reaching(common, table)[1]))
+        ).sort_by(ITEM)
 
     def _encoded(self, vocabulary: Shared[Vocabulary], kept_codes: np.ndarray) -> Blocks[Rows]:
         kept = Shared(self.item_counts.blocks.spark, np.append(kept_codes, np.int32(-1)), "frequent items")
 
         def encode(block: Packed) -> Rows:
-            baskets = Rows(block.offsets, block.codes.astype(np.int32), np.ones(len(block.offsets) - 1, np.int64))
+            baskets = unweighted(block.offsets, block.codes)
             return recode(baskets, kept.value[vocabulary.value.index.find(block.keys)])
 
         return self.item_counts.blocks.map(encode)
@@ -190,7 +214,7 @@ def _popular(segment: Int64Array, counts: Int64Array) -> BoolArray:
 
 
 def _lowest_from_here(needed: Int64Array, segment: np.ndarray) -> Int64Array:
-    """Give the lowest threshold from each code to the end of its segment: what its itemsets may need."""
+    """Give the lowest threshold that an itemset which starts with each code can have: the least of any later code."""
     distinct, number = np.unique(needed, return_inverse=True)
     lifted = segment.astype(np.int64) << 32 | number
     return distinct[np.minimum.accumulate(lifted[::-1])[::-1] & 0xFFFFFFFF]

@@ -1,7 +1,7 @@
-"""Compare stored itemsets with other blocks, one slice of them at a time."""
+"""Compare stored itemsets with other blocks, by broadcasting one slice of the itemsets at a time."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import sum_over_tasks
 from sparkmine.patterns.kernels.counting import count_itemsets
 from sparkmine.patterns.kernels.rows import Rows, concat, first_items, pieces, slice_of, take, where
-
-T = TypeVar("T")
 
 SLICE_BYTES = 48 << 20
 """As stored. In memory a slice is up to four times as large."""
@@ -48,7 +46,7 @@ def counted(itemsets: Rows, baskets: Blocks[Rows], n_items: int) -> Rows:
 
 
 def scatter(itemsets: Rows, beside: Blocks[Any]) -> Stored[Rows]:
-    """Hand a slice back to the executors. The notes add up to its number of rows."""
+    """Store itemsets from the driver on the cluster that `beside` is on. The notes add up to its number of rows."""
     shared = Shared(beside.spark, itemsets, "itemsets of one slice")
     tasks = min(beside.slots, len(itemsets.weights) // _PIECE_ROWS + 1)
 

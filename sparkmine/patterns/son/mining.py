@@ -1,13 +1,12 @@
-"""Partitioned Apriori in two scans (Savasere, Omiecinski and Navathe, 1995).
+"""SON: partitioned Apriori in two scans (Savasere, Omiecinski and Navathe, 1995).
 
 An itemset that is frequent in all the baskets is frequent in at least one chunk of them. Scan one mines
-each chunk, and scan two counts the candidates whose total scan one left open.
+each chunk, and scan two counts the candidates whose total is still unknown.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +16,20 @@ from sparkmine.engine.compiling import Int64Array
 from sparkmine.engine.progress import log
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError
-from sparkmine.patterns.kernels.index import RowIndex, empty_table, merge_equal, probe
-from sparkmine.patterns.kernels.rows import Rows, concat, deal, first_items, lengths, pieces, row_hashes, take, where
+from sparkmine.patterns.kernels.index import first_equal, merge_equal
+from sparkmine.patterns.kernels.rows import (
+    Rows,
+    by_group,
+    concat,
+    first_items,
+    lengths,
+    pieces,
+    row_hashes,
+    take,
+    where,
+)
 from sparkmine.patterns.search.merging import by_content, combined, distinct
-from sparkmine.patterns.search.planning import ItemsetSearch
+from sparkmine.patterns.search.planning import ItemsetSearch, Mined
 from sparkmine.patterns.search.slices import SLICE_BYTES, counted, scatter, slices_of
 from sparkmine.patterns.son.kernels.apriori import apriori
 
@@ -37,35 +46,27 @@ _PIECE_ROWS = 1 << 16
 
 
 class Chunking(NamedTuple):
-    """For each code: the chunks that its segment is dealt into, and the count that it needs in one."""
+    """For each code: the number of chunks in its segment, and the count that it needs in one."""
 
     chunks: Int64Array
     local_count: Int64Array
 
 
-@dataclass(frozen=True)
-class Scans:
-    itemsets: Stored[Rows]
-    total: int
-    metrics: dict[str, int]
-
-
-def mine(search: ItemsetSearch, chunks: int | None, limit: int) -> Scans:
+def mine(search: ItemsetSearch, limit: int, chunks: int | None) -> Mined:
     """Store the frequent itemsets. They are never more than the candidates, which have their own limit."""
     wanted, fewest = _chunks_by_segment(search, chunks)
     while (found := _scan_one(search, wanted, limit, final=bool((wanted <= fewest).all()))) is None:
         wanted = np.maximum(wanted // 2, np.minimum(wanted, fewest))
         log.info("A chunk had too many candidates: trying again with %d", wanted.max())
-    chunking = _chunking(search, wanted)
     if wanted.max() == 1:
         itemsets, candidates = found, sum(found.notes)
     else:
         with ExitStack() as scan_one:
             scan_one.callback(found.release)
-            itemsets, candidates = _scan_two(search, found, chunking)
+            itemsets, candidates = _scan_two(search, found, _chunking(search, wanted))
     total = sum(itemsets.notes)
     metrics = {"chunks": int(wanted.max()), "candidates": candidates, "false_candidates": candidates - total}
-    return Scans(itemsets, total, metrics)
+    return Mined(itemsets, total, search, metrics)
 
 
 def _chunks_by_segment(search: ItemsetSearch, chunks: int | None) -> tuple[Int64Array, Int64Array]:
@@ -84,7 +85,7 @@ def _chunks_by_segment(search: ItemsetSearch, chunks: int | None) -> tuple[Int64
 
 def _chunking(search: ItemsetSearch, chunks_by_segment: Int64Array) -> Chunking:
     chunks = chunks_by_segment[search.space.segment]
-    # Below this count in every chunk, the total is below the threshold, however the baskets were dealt.
+    # Below this count in every chunk, the total is below the threshold, however the baskets were split.
     return Chunking(chunks, (search.space.min_count - 1) // chunks + 1)
 
 
@@ -109,7 +110,7 @@ def _scan_one(search: ItemsetSearch, chunks_by_segment: Int64Array, limit: int, 
                 yield from pieces(level, _PIECE_ROWS)
                 yield Note(len(level.weights))
 
-    found = _dealt(search, chunks_by_segment).stream(mine_chunks).store()
+    found = _chunks(search, chunks_by_segment).stream(mine_chunks).store()
     if None not in found.notes:
         return found
     found.release()
@@ -121,29 +122,32 @@ def _scan_one(search: ItemsetSearch, chunks_by_segment: Int64Array, limit: int, 
     return None
 
 
-def _dealt(search: ItemsetSearch, chunks_by_segment: Int64Array) -> Blocks[tuple[int, Iterator[Rows]]]:
-    """Deal the baskets like cards, longest first, so that chunks are alike and giants are spread evenly."""
+def _chunks(search: ItemsetSearch, chunks_by_segment: Int64Array) -> Blocks[tuple[int, Iterator[Rows]]]:
+    """Assign baskets to chunks round robin, longest first, so that chunks are alike and giants are spread evenly."""
     slots, by_size = search.baskets.slots, search.size // CHUNK_ITEMS + 1
     # Small segments share chunks, but start at different ones.
     places = max(int(chunks_by_segment.max()), by_size, min(slots, len(chunks_by_segment)))
     shared = Shared(search.baskets.spark, (search.space.segment, chunks_by_segment), "frequent items")
     baskets = search.baskets.map(lambda rows: where(rows, lengths(rows) > 0))
     if chunks_by_segment.max() == 1:
-        return baskets.flat_map(lambda rows: deal(rows, shared.value[0][first_items(rows)] % places)).exchange(places)
+        return baskets.flat_map(lambda rows: by_group(rows, shared.value[0][first_items(rows)] % places)).exchange(
+            places
+        )
 
-    def deal_evenly(group: tuple[int, Rows]) -> Iterator[tuple[int, Rows]]:
+    def round_robin(group: tuple[int, Rows]) -> Iterator[tuple[int, Rows]]:
         (number, rows), (segment_of, chunks_of) = group, shared.value
         rows = take(rows, np.lexsort((row_hashes(rows), -lengths(rows), segment_of[first_items(rows)])))
         segment = segment_of[first_items(rows)]
-        hands = np.minimum(rows.weights, chunks_of[segment])
-        row = np.repeat(np.arange(len(hands)), hands)
-        hand, chunks = np.arange(len(row)) - (np.cumsum(hands) - hands)[row], chunks_of[segment[row]]
-        turn = (np.cumsum(rows.weights) - rows.weights)[row] + hand + number
-        copies = rows.weights[row] // chunks + (hand < rows.weights[row] % chunks)
-        return deal(take(rows, row)._replace(weights=copies), (segment[row] + turn % chunks) % places)
+        # The copies of one basket are spread over the chunks too, as one weighted row for each chunk.
+        shares = np.minimum(rows.weights, chunks_of[segment])
+        row = np.repeat(np.arange(len(shares)), shares)
+        share, chunks = np.arange(len(row)) - (np.cumsum(shares) - shares)[row], chunks_of[segment[row]]
+        turn = (np.cumsum(rows.weights) - rows.weights)[row] + share + number
+        copies = rows.weights[row] // chunks + (share < rows.weights[row] % chunks)
+        return by_group(take(rows, row)._replace(weights=copies), (segment[row] + turn % chunks) % places)
 
-    # Grouping by content first makes the deal the same for any order or partitioning, and for a retried task.
-    return distinct(baskets, max(8, 2 * by_size)).flat_map(deal_evenly).exchange(places)
+    # Grouping by content first makes the chunks the same for any order or partitioning, and for a retried task.
+    return distinct(baskets, max(8, 2 * by_size)).flat_map(round_robin).exchange(places)
 
 
 def _scan_two(search: ItemsetSearch, found: Stored[Rows], chunking: Chunking) -> tuple[Stored[Rows], int]:
@@ -152,15 +156,15 @@ def _scan_two(search: ItemsetSearch, found: Stored[Rows], chunking: Chunking) ->
     shared = Shared(found.spark, (chunking, min_count), "frequent items")
 
     def unite(group: tuple[int, Iterator[Rows]]) -> Iterator[Any]:
-        """Keep the candidates that can reach their threshold. A count that is not yet exact becomes 0."""
+        """Keep the candidates that can reach their threshold. A count of 0 marks one to count again."""
         (chunks, local_count), min_count = shared.value
         rows = concat(group[1])
-        first = probe(RowIndex(rows, empty_table(len(rows.weights))), rows, True)
+        first = first_equal(rows)
         picks = np.flatnonzero(first == np.arange(len(first)))
         seen, total = np.bincount(first)[picks], np.bincount(first, rows.weights)[picks].astype(np.int64)
-        owner = first_items(rows)[picks]
-        possible = total + (chunks[owner] - seen) * (local_count[owner] - 1) >= min_count[owner]
-        yield where(take(rows, picks)._replace(weights=total * (seen == chunks[owner])), possible)
+        head = first_items(rows)[picks]
+        possible = total + (chunks[head] - seen) * (local_count[head] - 1) >= min_count[head]
+        yield where(take(rows, picks)._replace(weights=total * (seen == chunks[head])), possible)
         yield Note(len(picks))
 
     with ExitStack() as cleanup:
@@ -168,7 +172,7 @@ def _scan_two(search: ItemsetSearch, found: Stored[Rows], chunking: Chunking) ->
         cleanup.callback(candidates.release)
         parts = []
         for _, _, rows in slices_of(candidates, candidates.size):
-            open_ones = counted(where(rows, rows.weights == 0), search.baskets, len(min_count))
-            rows = concat([where(rows, rows.weights > 0), open_ones])
+            recounted = counted(where(rows, rows.weights == 0), search.baskets, len(min_count))
+            rows = concat([where(rows, rows.weights > 0), recounted])
             parts.append(scatter(itemset_filter(where(rows, rows.weights >= min_count[first_items(rows)])), found))
     return Stored.union(parts), sum(candidates.notes)

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from sparkmine.engine.kernels.arrays import offsets_of
 from sparkmine.patterns.fpgrowth.kernels.expansion import count_expanded, expand
-from sparkmine.patterns.fpgrowth.kernels.growth import SearchSpace, grow
+from sparkmine.patterns.fpgrowth.kernels.growth import grow
 from sparkmine.patterns.kernels.counting import count_itemsets
 from sparkmine.patterns.kernels.index import merge_equal
-from sparkmine.patterns.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits
 from sparkmine.patterns.kernels.rows import Rows, recode
+from sparkmine.patterns.search.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits, SearchSpace
 from sparkmine.patterns.son.kernels.apriori import apriori
 from tests.naive import itemsets as naive
 from tests.patterns.cases import small_baskets

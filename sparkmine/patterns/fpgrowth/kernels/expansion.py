@@ -6,8 +6,8 @@ import numpy as np
 
 from sparkmine.engine.compiling import Int32Array, kernel
 from sparkmine.engine.kernels.arrays import sort_range
-from sparkmine.patterns.kernels.limits import UNBOUNDED
 from sparkmine.patterns.kernels.rows import Rows
+from sparkmine.patterns.search.kernels.limits import UNBOUNDED
 
 
 @kernel

@@ -1,8 +1,9 @@
 """FP-growth on one shard of the baskets.
 
-An itemset is grown from its first item, its owner, by later items only. A node's conditional baskets are
-lists of items while they are many and sparse, and columns of bits from there down. For closed and maximal
-sets they keep the earlier items too: one that is in all of a node's baskets ends its whole branch.
+An itemset is grown from its first item, by later items only, so a shard finds the itemsets that start with
+the codes it owns. A conditional FP-tree is kept as its distinct paths, each with a count: as rows of items
+while they are many and sparse, and as columns of bits from there down. For closed and maximal sets the paths
+keep the earlier items too: if one of those is in all of a node's baskets, nothing below the node is closed.
 """
 
 from collections.abc import Iterator
@@ -12,7 +13,6 @@ import numpy as np
 
 from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, WordArray, kernel
 from sparkmine.engine.kernels.arrays import enlarged
-from sparkmine.patterns.kernels.limits import ALL, MAXIMAL, Limits, related
 from sparkmine.patterns.kernels.projection import (
     count_common,
     frequent_beside,
@@ -23,21 +23,7 @@ from sparkmine.patterns.kernels.projection import (
     to_columns,
 )
 from sparkmine.patterns.kernels.rows import Rows
-
-
-class SearchSpace(NamedTuple):
-    """What each code in the baskets stands for: an item within one problem.
-
-    A problem is a segment, or a projection that was too large for a task. Its codes are consecutive, and
-    each of its itemsets also holds its prefix.
-    """
-
-    item: Int32Array
-    baskets: Int64Array
-    min_count: Int64Array
-    segment: Int32Array
-    problem: Int32Array
-    prefixes: Rows
+from sparkmine.patterns.search.kernels.limits import ALL, MAXIMAL, Limits, SearchSpace, related
 
 
 class Conditional(NamedTuple):
@@ -80,7 +66,7 @@ def condition(
         codes[at] = at
         wanted[at] = True
     density = len(rows.items) / (1 + len(rows.weights) * len(codes))
-    # Many dense rows soon merge into few, unless they must keep their earlier items.
+    # Bits pay for few rows. Many dense rows merge into few at the next level, unless they keep their earlier items.
     if (density > 0.04 and len(rows.weights) <= 4096) or (density > 0.15 and kind != ALL):
         columns, powers = to_columns(rows, len(codes))
         masks = full_masks(len(codes) + 2, len(powers))
@@ -90,7 +76,7 @@ def condition(
 
 @kernel
 def sort_by_count(codes: Int32Array, counts: Int64Array, start: int, stop: int) -> None:
-    """Put the rarest candidates first, which keeps the branches with many candidates shallow."""
+    """Put the rarest candidates first: the first has the most extensions, so it should have the fewest baskets."""
     for at in range(start + 1, stop):
         code, count, place = codes[at], counts[at], at
         while place > start and counts[place - 1] > count:
@@ -108,8 +94,8 @@ def grow(
     With `strip`, the second array says how many of each row's last items are perfect extensions: they are
     in all of its baskets, so the row stands for one itemset for each subset of them.
 
-    `bar[segment]` is a count and a length. An itemset needs a higher count, or that count and no greater
-    length. The caller may raise the bar between batches.
+    `bar[segment]` is the count and length of the k-th best itemset so far, for `top_k`. An itemset
+    needs a higher count, or that count and no greater length. The caller may raise the bar between batches.
     """
     kind, values, ancestors = limits.kind, limits.values, limits.ancestors
     n_codes, deepest, longest_prefix = len(owned), 3, 0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, kernel
+from sparkmine.engine.compiling import Int32Array, Int64Array, kernel
 from sparkmine.patterns.kernels.rows import Rows
 
 SATURATED = (1 << 32) - 1
@@ -20,7 +20,7 @@ class PairFilter(NamedTuple):
     row_start: Int64Array
     mask: int
     frequent: np.ndarray
-    """One bit a cell. With no bits, every pair passes."""
+    """One bit a cell."""
 
 
 @kernel
@@ -71,10 +71,9 @@ def shard(
         size, n_present = len(basket), 0
         for first in range(size):
             for second in range(first + 1, size):
-                if len(frequent):
-                    cell = np.uint64((row_start[np.uint32(basket[first])] + basket[np.uint64(second)]) & mask)
-                    if not (frequent[cell >> np.uint64(3)] >> (cell & np.uint64(7))) & np.uint64(1):
-                        continue
+                cell = np.uint64((row_start[np.uint32(basket[first])] + basket[np.uint64(second)]) & mask)
+                if not (frequent[cell >> np.uint64(3)] >> (cell & np.uint64(7))) & np.uint64(1):
+                    continue
                 for side in range(1 + whole):
                     group = group_of[basket[second if side else first]]
                     if group >= 0:
@@ -97,12 +96,11 @@ def shard(
 
 
 @kernel
-def count_beside(baskets: Rows, row_start: Int64Array, wanted: BoolArray, whole: bool, table: Int64Array) -> None:
-    """For each wanted item i, count exactly the baskets that it shares with j, in cell `row_start[i] + j`."""
+def count_beside(baskets: Rows, row_of: Int64Array, whole: bool, table: Int64Array) -> None:
+    """For each item i that has a row, add the baskets that it shares with j to `table[row_of[i], j]`."""
     offsets, items = baskets.offsets, baskets.items
     for row in range(len(offsets) - 1):
         for first in range(offsets[row], offsets[row + 1]):
-            if wanted[items[first]]:
+            if row_of[items[first]] >= 0:
                 for second in range(offsets[row] if whole else first, offsets[row + 1]):
-                    if second != first:
-                        table[row_start[items[first]] + items[second]] += baskets.weights[row]
+                    table[row_of[items[first]], items[second]] += baskets.weights[row] * (second != first)

@@ -46,7 +46,7 @@ def concat_rules(blocks: Iterable[Rules]) -> Rules:
 def candidate_rules(itemsets: Rows, sides: Sides, part: int = 0, parts: int = 1) -> Iterator[Rules]:
     """Yield the rules whose antecedent falls in one slice, in batches. The sides' counts are left 0."""
     longest = int(np.diff(itemsets.offsets).max(initial=0))
-    # Where the kernel goes on: a row, a consequent's length, and its places in the row.
+    # The kernel resumes from these: the current row and consequent length, and the consequent's positions in the row.
     cursor, choice = np.zeros(2, np.int64), np.zeros(longest, np.int32)
     hashes = row_hashes(itemsets)
     while cursor[0] < len(itemsets.weights):

@@ -10,21 +10,20 @@ from sparkmine.patterns.kernels.trie import Trie, queue_children
 
 
 class Offers(NamedTuple):
-    """Items that the nodes of a trie of antecedents offer. Offers are numbered from best to worst."""
+    """A trie of antecedents. An offer is a rule's consequent, or at a root a popular item. The best is number 0."""
 
     trie: Trie
     starts: Int32Array
     of_node: Int32Array
     """Node n's offers, best first, are `of_node[starts[n]:starts[n + 1]]`."""
     item: Int32Array
-    node: Int32Array
 
 
 @kernel
 def best_offers(
     offers: Offers, baskets: Rows, root: Int64Array, n_items: int, top: int
 ) -> tuple[Int32Array, Int32Array]:
-    """Give up to `top` best offers a basket, one an item and none that it holds, as offsets and offers.
+    """Give each basket its `top` best offers, of distinct items that it lacks. Return offsets and offers.
 
     A basket whose root is -1 gets none.
     """
@@ -59,20 +58,3 @@ def best_offers(
             at += 1
         offsets[row + 1] = offsets[row] + held
     return offsets, chosen[: offsets[-1]]
-
-
-@kernel
-def paths_to(trie: Trie, nodes: Int32Array) -> tuple[Int32Array, Int32Array]:
-    """Give the items from the root down to each node, as offsets and items."""
-    offsets = np.zeros(len(nodes) + 1, np.int32)
-    for row in range(len(nodes)):
-        node, end = nodes[row], offsets[row]
-        while trie.parent[node] >= 0:
-            node, end = trie.parent[node], end + 1
-        offsets[row + 1] = end
-    items = np.empty(offsets[-1], np.int32)
-    for row in range(len(nodes)):
-        node = nodes[row]
-        for place in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
-            items[place], node = trie.item[node], trie.parent[node]
-    return offsets, items

@@ -8,9 +8,9 @@ from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array, WordAr
 from sparkmine.engine.kernels.hashing import mix
 from sparkmine.patterns.kernels.counting import count_itemsets
 from sparkmine.patterns.kernels.index import merge_equal
-from sparkmine.patterns.kernels.limits import Limits
 from sparkmine.patterns.kernels.projection import frequent_beside, occurrences
 from sparkmine.patterns.kernels.rows import Rows, concat, from_matrix, lengths, recode, row_hashes, where
+from sparkmine.patterns.search.kernels.limits import Limits
 
 BATCH_ITEMS = 1 << 22
 
@@ -64,7 +64,7 @@ def _next_level(baskets: Rows, level: Rows, owned: BoolArray, min_count: Int64Ar
 
 
 def _allowed(candidates: Int32Array, limits: Limits) -> BoolArray:
-    """Only the last two items of a candidate have not met before."""
+    """Apply the hierarchy and `max_value`. All pairs but a candidate's last two items were checked a level before."""
     left, right = candidates[:, -2], candidates[:, -1]
     kin = (limits.ancestors[left] == right[:, None]) | (limits.ancestors[right] == left[:, None])
     return ~kin.any(axis=1) & (limits.values[candidates].sum(axis=1) <= limits.max_value)
@@ -134,7 +134,7 @@ def join_and_prune(
                 same = group_end < n_rows
                 for at in range(length - 1):
                     same = same and frequent[group_end, at] == frequent[row, at]
-        # Without its first item a subset has another owner, and says nothing unless it was mined as deep.
+        # The subset that starts at the second item can prune only if it was mined, and at no higher a threshold.
         second = frequent[row, 1]
         first_dropped = 0 if owned[second] and min_count[second] <= min_count[frequent[row, 0]] else 1
         for other in range(row + 1, group_end):

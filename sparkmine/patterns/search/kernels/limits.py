@@ -1,11 +1,27 @@
-"""What the search may return, in the form that kernels take."""
+"""What a search ranges over and what it may return, in the form that kernels take."""
 
 from typing import NamedTuple
 
 from sparkmine.engine.compiling import Int32Array, Int64Array, kernel
+from sparkmine.patterns.kernels.rows import Rows
 
 ALL, CLOSED, MAXIMAL = 0, 1, 2
 UNBOUNDED = 1 << 60
+
+
+class SearchSpace(NamedTuple):
+    """For each code in the baskets: its item, count, threshold, segment and problem.
+
+    A problem is mined apart from all others: a segment, or the conditional baskets of an item that were too
+    many for one task. Its codes are consecutive, and each of its itemsets also holds its row of `prefixes`.
+    """
+
+    item: Int32Array
+    baskets: Int64Array
+    min_count: Int64Array
+    segment: Int32Array
+    problem: Int32Array
+    prefixes: Rows
 
 
 class Limits(NamedTuple):
