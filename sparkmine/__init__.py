@@ -6,10 +6,12 @@ import sparkmine.describe  # noqa: F401
 # isort: split
 
 # Names load on first use, so that a worker imports only the modules that its task needs.
-lazy from sparkmine.cluster.miner import KMeans
-lazy from sparkmine.cluster.model import KMeansModel
+lazy from sparkmine.cluster.kmeans.method import KMeans
+lazy from sparkmine.cluster.kmeans.model import KMeansModel
 lazy from sparkmine.describe.description import Description, describe
 lazy from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError
+lazy from sparkmine.learners.trees.decision.learner import DecisionTree
+lazy from sparkmine.learners.trees.decision.model import TreeModel
 lazy from sparkmine.loading import load
 lazy from sparkmine.patterns.input.grouping import to_baskets
 lazy from sparkmine.patterns.input.shapes import flags_to_baskets, split_items
@@ -18,8 +20,6 @@ lazy from sparkmine.patterns.model import BasketModel
 lazy from sparkmine.storage.reading import read_baskets, read_table
 lazy from sparkmine.table.resampling import resample
 lazy from sparkmine.table.trends import add_trends
-lazy from sparkmine.tree.miner import DecisionTree
-lazy from sparkmine.tree.model import TreeModel
 lazy from sparkmine.version import __version__
 
 __all__ = [

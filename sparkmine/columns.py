@@ -9,7 +9,7 @@ from pyspark.sql.types import NumericType, StructType
 
 from sparkmine.errors import InputError, did_you_mean
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|rid|row_?(id|num|number)|unnamed: 0)$)|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^(index|rid|row_?(id|num|number|names?)|unnamed: 0|)$)|[a-z]I[dD]$")
 _PREFIX_ADVICE = "Set `output_prefix` to give the added columns other names."
 
 

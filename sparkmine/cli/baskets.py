@@ -25,8 +25,6 @@ class BasketJob:
     """The miner. Both give the same answer."""
     hit_rate: bool = False
     """Also fit on three quarters of the baskets, and report the hit rate at 5 on the rest."""
-    csv: bool = False
-    """Also write the itemsets and rules as files for a spreadsheet."""
     min_rules: int = 0
     """Fail, and publish nothing, if there are fewer rules."""
 
@@ -50,8 +48,8 @@ def run(given: dict[str, Any]) -> None:
     if "chunks" in given and not isinstance(miner, Apriori):
         raise OptionError("`chunks` is for `algorithm` apriori only.")
     tables = [table for table in (miner.hierarchy, miner.item_values) if isinstance(table, str)]
-    job = Job("baskets", given, ("itemsets", "rules"), tables)
-    job.compile_ahead("patterns.fpgrowth")
+    job = Job(miner.job, given, miner.result_tables, tables)
+    job.compile_ahead(miner.rehearsal)
     with job.step("opening the input"):
         source = shape.open(job, miner.items, miner.by, miner.attributes)
     with job.publishing(source) as draft, miner.fit(source.frame) as model:
@@ -63,7 +61,7 @@ def run(given: dict[str, Any]) -> None:
         job.record(model.summary, source, model.summary["counts"]["baskets"], **plain_values(shape))
         top = _top_rows(model)
         gate("min_rules", own.min_rules, model.summary["counts"]["rules"], "rules")
-        model.write(draft, csv=own.csv)
+        model.write(draft, csv=job.options.csv)
     _print_counts(model.summary)
     print_table(*top)
     job.say_where()

@@ -38,6 +38,8 @@ class JobOptions:
     """Do nothing, and succeed, if the output already holds a complete result."""
     output_table: str | None = None
     """Also name the result's tables in the catalog: db.name gives db.name_rules and so on."""
+    csv: bool = False
+    """Also write the result's tables as files for a spreadsheet."""
     min_rows: int = 0
     """Fail, and publish nothing, if fewer rows (for baskets: fewer baskets) were used."""
     master: str | None = None
@@ -72,12 +74,12 @@ class Job:
     def step(self, name: str) -> Any:
         return step(self.spark, name, self.seconds)
 
-    def compile_ahead(self, miner: str) -> None:
+    def compile_ahead(self, rehearsal: str | None) -> None:
         """Only local tasks share the driver's compiled code."""
-        if is_classic(self.spark) and str(self.spark.sparkContext.master).startswith("local"):
+        if rehearsal and is_classic(self.spark) and str(self.spark.sparkContext.master).startswith("local"):
             from sparkmine.engine.compiling import compile_ahead
 
-            compile_ahead(import_module(f"sparkmine.{miner}.kernels.rehearsal").rehearse)
+            compile_ahead(import_module(rehearsal).rehearse)
 
     def open_table(
         self, columns: Collection[str] | None, text: Collection[str] = (), *, like: dict[str, Any] | None = None

@@ -2,35 +2,51 @@
 
 import logging
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-from sparkmine.cli.flags import parse, respell
+from sparkmine import registry
+from sparkmine.cli import baskets, describe, fitting, predict
+from sparkmine.cli.flags import Groups, parse, respell
+from sparkmine.cli.job import AlreadyDone
 from sparkmine.engine.failures import plain_errors
 from sparkmine.errors import SparkmineError, did_you_mean
 from sparkmine.version import __version__
 
-COMMANDS = {
-    "baskets": "Find frequent itemsets and association rules",
-    "tree": "Fit a decision tree",
-    "kmeans": "Cluster rows by k-means",
-    "describe": "Take one look at the input before mining",
-    "predict": "Apply a saved model to new input",
-}
 BAD_USE = 2
+
+
+class Command(NamedTuple):
+    purpose: str
+    groups: Groups
+    run: Callable[[dict[str, Any]], None]
+
+
+def commands() -> dict[str, Command]:
+    """Give each registered method the job that fits on a table, unless a module here is its job."""
+    own = {
+        job.__name__.rpartition(".")[2]: Command(job.__doc__ or "", job.GROUPS, job.run)
+        for job in (baskets, describe, predict)
+    }
+    return {
+        method.job: own.get(method.job)
+        or Command(method.__doc__ or "", fitting.groups(method), partial(fitting.run, method))
+        for method in registry.METHODS
+    } | own
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if command in COMMANDS:
+    if command in commands():
         return run_job(command, rest)
     if command == "--version":
         print(__version__)
     elif command in ("-h", "--help"):
         print("usage: sparkmine COMMAND [--help] [options]\n")
-        print("\n".join(f"  {name:<10}{text}" for name, text in COMMANDS.items()))
+        print("\n".join(f"  {name:<10}{job.purpose.splitlines()[0]}" for name, job in commands().items()))
     else:
-        hint = did_you_mean(command, COMMANDS) or f" The commands are {', '.join(COMMANDS)}."
+        hint = did_you_mean(command, commands()) or f" The commands are {', '.join(commands())}."
         print(f"error: There is no command {command!r}.{hint}", file=sys.stderr)
         return BAD_USE
     return 0
@@ -38,13 +54,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run_job(command: str, arguments: Sequence[str]) -> int:
     """Return 0 when done, and 2 after one message for a bad option, bad input or a passed limit."""
-    from sparkmine.cli.job import AlreadyDone
-
-    job = import_module(f"sparkmine.cli.{command}")
+    job = commands()[command]
 
     class Respelling(logging.Formatter):
         def format(self, record: logging.LogRecord) -> str:
-            return respell(super().format(record), job.GROUPS)
+            return respell(super().format(record), job.groups)
 
     log, handler = logging.getLogger("sparkmine"), logging.StreamHandler(sys.stderr)
     handler.setFormatter(Respelling("%(asctime)s %(message)s", "%H:%M:%S"))
@@ -52,11 +66,11 @@ def run_job(command: str, arguments: Sequence[str]) -> int:
     log.setLevel(logging.INFO)
     try:
         with plain_errors():
-            job.run(parse(command, job.__doc__ or "", job.GROUPS, arguments))
+            job.run(parse(command, job.purpose, job.groups, arguments))
     except AlreadyDone as skipped:
         print(skipped)
     except SparkmineError as error:
-        print(f"error: {respell(str(error), job.GROUPS)}", file=sys.stderr)
+        print(f"error: {respell(str(error), job.groups)}", file=sys.stderr)
         return BAD_USE
     finally:
         log.removeHandler(handler)

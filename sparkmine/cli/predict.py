@@ -14,10 +14,13 @@ from sparkmine.cli.job import Job, JobOptions
 from sparkmine.cli.printing import printable
 from sparkmine.columns import column, find_column, folded
 from sparkmine.errors import InputError, OptionError
-from sparkmine.loading import load
 from sparkmine.options import check_types, pick, plain_values, require
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import Source
+lazy from sparkmine.loading import load
+lazy from sparkmine.storage.spreadsheet import write_spreadsheet
+
+_MOSTLY = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,9 +51,7 @@ def run(given: dict[str, Any]) -> None:
         if model.kind == "describe":
             raise InputError(f"{own.model} is a description, which cannot predict. (`model`)")
         if own.output_prefix is not None:
-            model.summary["options"]["output_prefix"] = own.output_prefix
-            if model.kind == "baskets":
-                model.options = replace(model.options, output_prefix=own.output_prefix)
+            model.options = replace(model.options, output_prefix=own.output_prefix)
         with job.step("opening the input"):
             source, keys = (
                 _open_baskets(job, model, shape, own.keep)
@@ -63,8 +64,17 @@ def run(given: dict[str, Any]) -> None:
                 predicted = _kept(source.frame, predicted, keys, own.keep)
                 draft.write_table("predictions", predicted)
                 rows = draft.count_rows("predictions")
-            draft.run = {"options": plain_values(own), "counts": {"rows": rows}}
+                shares = {} if model.kind == "baskets" else model.unseen_shares(source.frame)
+                if job.options.csv:
+                    plain = (
+                        _plain_recommendations(predicted) if model.kind == "baskets" else model.plain_columns(predicted)
+                    )
+                    write_spreadsheet(draft, "predictions", _plain_first(plain), [])
+            unseen = {name: share for name, share in shares.items() if share > _MOSTLY}
+            draft.run = {"options": plain_values(own), "counts": {"rows": rows}, "unseen": unseen}
             job.record(draft.run, source, rows)
+    for name, share in unseen.items():
+        print(printable(f"Check {name}: {share:.0%} of its values are unlike any that the model was fitted on."))
     print(printable(f"{rows:,} rows, with the columns {', '.join(predicted.columns)}"))
     job.say_where()
 
@@ -95,19 +105,32 @@ def _open_rows(job: Job, model: Any, keep: Sequence[str]) -> Source:
     """A file's types follow from its own cells, so read each column the way that training did."""
     types = {folded(name): kind for name, kind in model.input_types.items()}
     source = job.open_table(
-        [*types, *keep] if keep else None, [name for name in types if types[name] == "string"], like=_like(model)
+        [*types, *keep] if keep else None,
+        [name for name in types if types[name].startswith("string")],
+        like=_like(model),
     )
     frame = source.frame
     for field in frame.schema if source.detected["format"] in ("text", "json") else ():
         kind = types.get(folded(field.name), "string")
         # A column with no value at all has nothing to show its type by.
         if (
-            kind != "string"
+            not kind.startswith(("string", "vector"))
             and isinstance(field.dataType, T.StringType)
             and frame.where(column(field.name).isNotNull()).isEmpty()
         ):
             frame = frame.withColumn(field.name, F.lit(None).cast(kind))
     return replace(source, frame=frame)
+
+
+def _plain_recommendations(predicted: DataFrame) -> DataFrame:
+    name = predicted.columns[-1]
+    return predicted.withColumn(name, column(name)["item"])
+
+
+def _plain_first(frame: DataFrame) -> DataFrame:
+    """A spreadsheet's first heading must need no quotes."""
+    first = next((name for name in frame.columns if not set(name) & set(',"\r\n')), frame.columns[0])
+    return frame.select(*map(column, sorted(frame.columns, key=lambda name: name != first)))
 
 
 def _kept(given: DataFrame, predicted: DataFrame, keys: Sequence[str], keep: Sequence[str]) -> DataFrame:

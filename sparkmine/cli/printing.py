@@ -10,7 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sparkmine.report.parts import spelled
+from sparkmine.cli.flags import Groups, respell
+from sparkmine.report import parts
+from sparkmine.report.parts import Page, spelled
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WIDTH_IN_A_LOG = 160
@@ -18,6 +20,16 @@ _WIDTH_IN_A_LOG = 160
 
 def printable(text: object) -> str:
     return _CONTROL.sub(" ", str(text))
+
+
+def print_page(page: Page, groups: Groups) -> None:
+    """Print what the first screen of a report says."""
+    facts = "; ".join(f"{spelled(value)} {label}" for label, value in page.facts)
+    for line in filter(None, [page.finding, facts, *page.notes]):
+        print(printable(respell(line, groups)))
+    for section in page.printed:
+        for table in (part for part in section.parts if isinstance(part, parts.Table)):
+            print_table(printable(section.title), table.headers, table.rows)
 
 
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

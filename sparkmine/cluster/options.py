@@ -1,70 +1,16 @@
-"""The options of k-means. Each field is a keyword, a flag and a TOML key."""
+"""The options of every method that measures distance. Each field is a keyword, a flag and a TOML key."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sparkmine.errors import OptionError
-from sparkmine.options import check_types, require
-
-MOST_CLUSTERS = 20_000
-_MOST_CHOICES = 200
-_DEFAULT_KS = range(2, 11)
+from sparkmine.table.options import TableOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class KMeansOptions:
-    k: int | str | Sequence[int] | None = None
-    """The number of clusters, or several to choose from by silhouette, such as 2..12. 2..10 unless given."""
-    features: Sequence[str] = ()
-    """Numeric, array or vector columns. Unless given, the numeric columns that are not row ids."""
-    exclude: Sequence[str] = ()
-    """Columns not to cluster on."""
-    weight: str | None = None
-    """A column that says how many rows each row counts as."""
+class PointOptions(TableOptions):
     distance: Literal["euclidean", "cosine"] = "euclidean"
     """Cosine compares directions and ignores lengths."""
-    scale: Literal["zscore", "minmax", "decimal"] | None = None
-    """Put the features on one scale first. Use it when their units differ."""
+    scale: Literal["auto", "robust", "zscore", "minmax", "decimal", "none"] | None = "auto"
+    """How the features are put on one scale. Auto is robust for separate columns whose spreads differ widely."""
     fill: float | Literal["mean", "median"] | None = None
-    """What replaces null, NaN and infinity: mean, median or a number. Unless given, such rows are left out."""
-    initial_centers: Sequence[Sequence[float]] = ()
-    """Start from these centers, in the input's units, and do not search. As a flag: 1,2 5,6."""
-    max_iter: int = 100
-    """Most updates of the centers from all rows. The fit stops sooner when they settle."""
-    tolerance: float = 2e-5
-    """The centers have settled when moving them would lower the SSE by no more than this share."""
-    outlier_threshold: float | None = None
-    """Have `transform` flag a row whose distance is this many standard deviations above its cluster's mean."""
-    output_prefix: str = ""
-    """Text put before the names of the columns that `transform` adds."""
-    seed: int = 0
-    """Picks the sample and the starting centers."""
-
-    def __post_init__(self) -> None:
-        check_types(self)
-        if isinstance(self.k, str) and not re.fullmatch(r"\d{1,9}\.\.\d{1,9}", self.k):
-            raise OptionError(f"`k` must be a whole number or a range such as 2..12, not {self.k!r}.")
-        ks = self.ks
-        if not (0 < len(ks) <= _MOST_CHOICES and min(ks) >= 1 + (len(ks) > 1) and max(ks) <= MOST_CLUSTERS):
-            raise OptionError(
-                f"`k` must be from 1 to {MOST_CLUSTERS:,}, or up to {_MOST_CHOICES} choices from 2 up, not {self.k!r}."
-            )
-        if self.initial_centers and list(ks) != [len(self.initial_centers)]:
-            raise OptionError(f"`k` must be the number of `initial_centers`, {len(self.initial_centers)}.")
-        if len(set(map(len, self.initial_centers))) > 1:
-            raise OptionError("The `initial_centers` must all have the same length.")
-        for name in ("max_iter", "tolerance"):
-            require(self, name, lambda value: value >= 0, "0 or more")
-        require(self, "outlier_threshold", lambda value: value > 0, "above 0")
-        require(self, "seed", lambda value: abs(value) < 1 << 62, "below 2**62")
-
-    @property
-    def ks(self) -> Sequence[int]:
-        if self.k is None:
-            return [len(self.initial_centers)] if self.initial_centers else _DEFAULT_KS
-        if isinstance(self.k, str):
-            low, high = map(int, self.k.split(".."))
-            return range(low, high + 1)
-        return [self.k] if isinstance(self.k, int) else sorted(set(self.k))
+    """What replaces null, NaN and infinity: mean, median or a number. Unless given, a row's other values place it."""

@@ -1,30 +1,24 @@
-"""Arrow batches as blocks of points, and the space in which those are compared."""
+"""Rows as points: which columns hold them, and the space in which they are compared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from pyspark.sql import types as T
 
-from sparkmine.cluster.kernels.layout import side_by_side
-from sparkmine.engine.batches import WEIGHT, as_floats, full_batches, weights_of
+from sparkmine.columns import find_column
 from sparkmine.engine.compiling import BoolArray, FloatArray
-from sparkmine.errors import InputError, LimitError
+from sparkmine.errors import InputError
+from sparkmine.table.features import TIMES, Feature, choose_features
+from sparkmine.table.identifiers import IDENTIFIER, named_like_ids
+from sparkmine.table.options import TableOptions
+from sparkmine.table.rows import Rows
 from sparkmine.table.scaling import Scaling
 
-MOST_DIMENSIONS = 100_000
-_BLOCK_BYTES = 2 << 20
-
-
-class Points(NamedTuple):
-    rows: FloatArray
-    """In the input's units, with NaN only where values are to be filled."""
-    weights: FloatArray
-    widths: tuple[int, ...]
-    """How many values each input column holds."""
-    left_out: int
+RDD_POINTS = Feature("features", "array<double>")
+_NOT_BY_DEFAULT = {"text": "text", "boolean": "true or false", "array": "an array"} | dict.fromkeys(TIMES, "a date")
 
 
 @dataclass(frozen=True)
@@ -34,7 +28,7 @@ class Space:
 
     def place(self, rows: FloatArray) -> FloatArray:
         """Under cosine, points lie on the unit sphere, where half a squared distance is the cosine distance."""
-        return on_sphere(self.scaling.apply(rows)) if self.cosine else self.scaling.apply(rows)
+        return on_sphere(np.nan_to_num(self.scaling.apply(rows))) if self.cosine else self.scaling.apply(rows)
 
 
 def on_sphere(points: FloatArray) -> FloatArray:
@@ -44,37 +38,40 @@ def on_sphere(points: FloatArray) -> FloatArray:
     return points / lengths[:, None]
 
 
-def matrix_of(
-    batch: pa.RecordBatch, names: Sequence[str], fills: bool, widths: Sequence[int] | None = None
-) -> tuple[FloatArray, BoolArray, tuple[int, ...]]:
-    """Give the usable rows, which rows those are, and the width of each column."""
-    parts, usable = [], np.ones(batch.num_rows, np.bool_)
-    for number, name in enumerate(names):
-        values = batch[number]
-        if isinstance(values.type, pa.ListType | pa.LargeListType):
-            parts.append(_list_matrix(values, name, widths[number] if widths else None))
-            usable &= np.asarray(values.is_valid(), np.bool_)
-        else:
-            parts.append(as_floats(values)[:, None])
-        if widths and parts[-1].shape[1] != widths[number]:
-            raise ragged(name, widths[number], parts[-1].shape[1])
-    rows = side_by_side(parts)
-    with np.errstate(all="ignore"):
-        clean = np.isfinite(rows.sum())
-    if not clean and fills:
-        rows[np.isinf(rows)] = np.nan
-    elif not clean:
-        usable &= np.isfinite(rows).all(axis=1)
-    return rows if usable.all() else rows[usable], usable, tuple(part.shape[1] for part in parts)
+def point_features(schema: T.StructType, options: TableOptions) -> tuple[list[Feature], dict[str, str]]:
+    """Choose the columns to measure distance on. Also give the reason for each that is left out unasked."""
+    reserved = [find_column(schema, name, "weight") for name in options.other_columns]
+    offered = features = choose_features(schema, options.features, options.exclude, reserved)
+    reasons = {each.name: _NOT_BY_DEFAULT.get(each.kind, "not a number") for each in offered}
+    if not options.features:
+        ids, arrays = named_like_ids(schema.names), [each for each in offered if each.kind == "array"]
+        numbers = [each for each in offered if each.kind == "number"]
+        reasons |= {each.name: IDENTIFIER if each.name in ids else "not in the column 'features'" for each in numbers}
+        features = [each for each in arrays if each.name == "features"] or [e for e in numbers if e.name not in ids]
+        features = features or (arrays if len(arrays) == 1 else [])
+    if not features:
+        raise InputError("There is no numeric column to cluster on. Name some in `features`.")
+    for each in features:
+        if each.kind not in ("number", "boolean", "array", *TIMES):
+            raise InputError(f"A distance needs numbers, but the column {each.name!r} is {each.type}. (`features`)")
+    chosen = {each.name for each in features}
+    return features, {name: reason for name, reason in reasons.items() if name not in chosen}
 
 
-def point_blocks(batches: Iterator[pa.RecordBatch], names: Sequence[str], fills: bool) -> Iterator[Points]:
-    for batch in full_batches(batches, _BLOCK_BYTES, lambda batch: batch.nbytes):
-        weights = weights_of(batch)
-        if WEIGHT in batch.schema.names and not weights.all():
-            batch, weights = batch.filter(weights > 0), weights[weights > 0]
-        rows, usable, widths = matrix_of(batch, names, fills)
-        yield Points(rows, weights[usable], widths, batch.num_rows - len(rows))
+def has_values(block: Rows, features: Sequence[Feature], fills: bool) -> BoolArray:
+    """Mark the rows that can be placed: those with some value, or with `fills` any, unless an array is missing."""
+    usable = np.full(len(block.weights), 0 not in block.widths)
+    if usable.any() and np.isnan(block.numbers.max()):
+        parts = np.split(np.isnan(block.numbers), np.cumsum(block.widths)[:-1], axis=1)
+        absent = np.array([part.all(axis=1) for part in parts])
+        usable &= ~absent[[each.kind == "array" for each in features]].any(axis=0) & (fills | ~absent.all(axis=0))
+    return usable
+
+
+def axis_names(features: Sequence[Feature]) -> list[str]:
+    return [
+        each.name if each.width == 1 else f"{each.name}[{at}]" for each in features for at in range(each.width or 0)
+    ]
 
 
 def batch_of_points(points: list[Any]) -> pa.RecordBatch:
@@ -91,26 +88,3 @@ def batch_of_points(points: list[Any]) -> pa.RecordBatch:
         return pa.record_batch({"f0": pa.array(floats, pa.list_(pa.float64()))})
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"An RDD must hold one sequence of numbers for each point: {error}.") from None
-
-
-def ragged(name: str, one: int, other: int) -> InputError:
-    return InputError(
-        f"All points must have the same length, but {name!r} has arrays of {one:,} and of {other:,} values."
-    )
-
-
-def _list_matrix(lists: pa.Array, name: str, expected: int | None) -> FloatArray:
-    low, high = (pc.min_max(pc.list_value_length(lists))[end].as_py() for end in ("min", "max"))
-    if low != high:
-        raise ragged(name, low, high)
-    if high is None:
-        return np.zeros((len(lists), expected or 0))
-    if high == 0:
-        raise InputError(f"The arrays of {name!r} are empty.")
-    if high > MOST_DIMENSIONS:
-        raise LimitError(f"A point has at most {MOST_DIMENSIONS:,} values, but those of {name!r} have {high:,}.")
-    rows = as_floats(lists.flatten()).reshape(-1, high)
-    if lists.null_count:
-        rows, present = np.zeros((len(lists), high)), rows
-        rows[np.asarray(lists.is_valid(), np.bool_)] = present
-    return rows

@@ -5,49 +5,44 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from scipy.special import chdtrc
 
-from sparkmine.describe.columns import Tally
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import places_in
 from sparkmine.engine.summing import merge_by_key
-from sparkmine.table.quantiles import finite_floats
+from sparkmine.table.rows import Rows
+from sparkmine.table.survey import Survey
 
 MOST_NUMERIC, MOST_CATEGORICAL, MOST_CATEGORIES = 200, 30, 60
 
 
 def associate(
-    batches: Blocks[pa.RecordBatch], tallies: dict[int, Tally], names: list[str]
+    blocks: Blocks[Rows], survey: Survey, axes: dict[int, int], names: list[str]
 ) -> tuple[list[Any], list[Any]]:
     """Give the correlations and the chi-squared tests, strongest first. Each pair uses the rows that have both."""
-    varying = {n: tallies[n] for n in sorted(tallies) if len(tallies[n].lowest_hashes) > 1}
-    means = dict([(n, tally.moments.mean[0]) for n, tally in varying.items() if tally.moments][:MOST_NUMERIC])
-    few = [
-        (n, t.counts["value"].combine_chunks())
-        for n, t in varying.items()
-        if not t.sketch and t.counts and len(t.counts) <= MOST_CATEGORIES
-    ]
-    categories = dict(few[:MOST_CATEGORICAL])
+    assert survey.moments
+    varying = {n: counts for n, counts in enumerate(survey.counts) if counts.distinct > 1}
+    numeric = [n for n in varying if n in axes][:MOST_NUMERIC]
+    used = [axes[n] for n in numeric]
+    means = survey.moments.mean[used]
+    few = [n for n, counts in varying.items() if n not in axes and counts.distinct <= MOST_CATEGORIES]
+    categories = {n: varying[n].table["value"].combine_chunks() for n in few[:MOST_CATEGORICAL]}
     pairs = list(combinations(categories, 2))
     if len(means) < 2 and not pairs:
         return [], []
 
-    def count(task_batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, np.ndarray]]:
-        products, tables = (np.zeros((4, len(means), len(means))), np.zeros((len(pairs), (MOST_CATEGORIES + 1) ** 2)))
-        for batch in task_batches:
-            values = np.array([finite_floats(batch[n]) - mean for n, mean in means.items()]).reshape(
-                len(means), batch.num_rows
-            )
-            products += _products(values)
-            codes = {n: places_in(batch[n], known) + 1 for n, known in categories.items()}
+    def count(task_blocks: Iterator[Rows]) -> Iterator[tuple[int, np.ndarray]]:
+        products, tables = np.zeros((4, len(means), len(means))), np.zeros((len(pairs), (MOST_CATEGORIES + 1) ** 2))
+        for block in task_blocks:
+            products += _products(block.numbers.T[used] - means[:, None])
+            codes = {n: places_in(block.categories[n], known) + 1 for n, known in categories.items()}
             for table, (one, other) in zip(tables, pairs, strict=True):
                 table += np.bincount(codes[one] * (MOST_CATEGORIES + 1) + codes[other], minlength=len(table))
         return enumerate([products, tables])
 
-    sums = merge_by_key(batches.stream(count), np.add, 2, 32 * len(means) ** 2 + 30_000 * len(pairs))
+    sums = merge_by_key(blocks.stream(count), np.add, 2, 32 * len(means) ** 2 + 30_000 * len(pairs))
     tests = [_chi2(names[one], names[other], table) for (one, other), table in zip(pairs, sums[1], strict=True)]
-    correlations = _correlations([names[n] for n in means], *sums[0])
+    correlations = _correlations([names[n] for n in numeric], *sums[0])
     return sorted(correlations, key=lambda row: -abs(row["r"])), sorted(
         filter(None, tests), key=lambda row: -row["cramers_v"]
     )

@@ -10,19 +10,17 @@ from pyspark.sql import types as T
 from sparkmine.columns import comparable_columns
 from sparkmine.describe.associations import associate
 from sparkmine.describe.baskets import describe_baskets
-from sparkmine.describe.columns import is_numeric, selected, tally_columns
+from sparkmine.describe.columns import figures, survey_columns
 from sparkmine.describe.page import page
-from sparkmine.engine.batches import full_batches
-from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.frames import as_frame
 from sparkmine.engine.progress import step
 from sparkmine.errors import InputError
 from sparkmine.model.result import Result
 from sparkmine.patterns.input.grouping import check_together, to_baskets
 from sparkmine.report.parts import Page
 from sparkmine.storage.publishing import Draft, input_folders
-from sparkmine.storage.results import SavedResult
+from sparkmine.storage.spreadsheet import write_spreadsheet
 
-_BATCH_BYTES = 16 << 20
 _SCHEMAS = {
     "columns": (
         "column string, type string, missing double, distinct long, mean double, min double, q1 double, median double, "
@@ -60,19 +58,16 @@ class Description(Result):
     def _frame(self, name: str) -> DataFrame:
         return self.spark.createDataFrame(self.summary["findings"][name], _SCHEMAS[name])
 
-    def _write_tables(self, draft: Draft) -> dict[str, Any]:
+    def _write_tables(self, draft: Draft, *, csv: bool) -> dict[str, Any]:
         draft.write_table("columns", self.columns.coalesce(1))
+        for name in _SCHEMAS if csv else ():
+            write_spreadsheet(draft, name, self._frame(name).drop("common", "histogram"), [])
         return {}
 
 
-def read(result: SavedResult) -> Description:
-    return Description(result.folder.spark, result.summary)
-
-
-def describe(frame: DataFrame, *, basket: str | Sequence[str] = (), item: str | None = None) -> Description:
+def describe(frame: Any, *, basket: str | Sequence[str] = (), item: str | None = None) -> Description:
     """Summarise each column and each pair. Baskets, by `basket` and `item` or in an array column, are described too."""
-    if not isinstance(frame, DataFrame):
-        raise InputError(f"Only a Spark DataFrame can be described, not {type(frame).__name__}.")
+    frame = as_frame(frame)
     check_together(basket, item)
     spark, seconds = frame.sparkSession, dict[str, float]()
     lists = [field.name for field in frame.schema if _holds_items(field.dataType)]
@@ -91,18 +86,15 @@ def describe(frame: DataFrame, *, basket: str | Sequence[str] = (), item: str | 
 
 
 def _describe_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[int, dict[str, Any]]:
-    if not fields:
-        rows, tallies = frame.count(), {}
-    else:
-        batches = Blocks.of_frame(frame.select(*(selected(field).alias(f"c{n}") for n, field in enumerate(fields))))
-        batches = batches.stream(lambda own: full_batches(own, _BATCH_BYTES, lambda batch: batch.nbytes))
-        tallies = tally_columns(batches, [is_numeric(field) for field in fields])
-        rows = tallies[0].rows if tallies else 0
-    if not rows:
+    blocks, survey, axes = survey_columns(frame, fields) if fields else (None, None, {})
+    if not (rows := survey.rows if survey else frame.count()):
         raise InputError("The input has no rows.")
-    correlations, tests = associate(batches, tallies, [field.name for field in fields]) if fields else ([], [])
+    if not (blocks and survey):
+        return rows, {name: [] for name in _SCHEMAS}
+    correlations, tests = associate(blocks, survey, axes, [field.name for field in fields])
     columns = [
-        {"column": f.name, "type": f.dataType.simpleString(), **tallies[n].figures()} for n, f in enumerate(fields)
+        {"column": field.name, "type": field.dataType.simpleString(), **figures(survey, survey.counts[n], axes.get(n))}
+        for n, field in enumerate(fields)
     ]
     return rows, {"columns": columns, "correlations": correlations, "chi2": tests}
 

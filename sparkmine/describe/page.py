@@ -9,7 +9,7 @@ from sparkmine.report.parts import Bars, Page, Section, Table, spelled
 
 _CHARTS, _PAIRS, _COLUMNS = 60, 200, 2000
 _SIZE_EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 11, 21, 51, 101, 501])
-HEADERS = ("Column", "Type", "Missing", "Distinct", "Mean", "Min", "Q1", "Median", "Q3", "Max", "Most common")
+_HEADERS = ("Column", "Type", "Missing", "Distinct", "Mean", "Min", "Q1", "Median", "Q3", "Max", "Most common")
 
 
 def page(counts: dict[str, int], findings: dict[str, Any]) -> Page:
@@ -33,7 +33,7 @@ def page(counts: dict[str, int], findings: dict[str, Any]) -> Page:
         Section(
             "Columns",
             f"Missing is a share of the rows.{cuts}",
-            [Table(HEADERS, column_rows(columns[:_COLUMNS]), True)] if columns else [],
+            [Table(_HEADERS, _column_rows(columns[:_COLUMNS]), True)] if columns else [],
             wide=True,
         ),
         *(_basket_sections(baskets) if baskets else ()),
@@ -48,20 +48,21 @@ def page(counts: dict[str, int], findings: dict[str, Any]) -> Page:
     ]
     return Page(
         "A look at the input",
-        " ".join(remarks(counts, findings)) or "Nothing stands in the way of mining.",
+        " ".join(_remarks(counts, findings)) or "Nothing stands in the way of mining.",
         facts,
         sections,
+        printed=[Section("Columns", "", [Table(_HEADERS, _column_rows(columns[:_CHARTS]))])],
     )
 
 
-def column_rows(columns: list[dict[str, Any]]) -> list[list[Any]]:
+def _column_rows(columns: list[dict[str, Any]]) -> list[list[Any]]:
     names = ("column", "type", "missing", "distinct", "mean", "min", "q1", "median", "q3", "max")
     return [
         [*(each[name] for name in names), each["common"][0]["value"] if each["common"] else None] for each in columns
     ]
 
 
-def remarks(counts: dict[str, int], findings: dict[str, Any]) -> list[str]:
+def _remarks(counts: dict[str, int], findings: dict[str, Any]) -> list[str]:
     """Say what may need attention before mining."""
     columns, baskets, said = findings["columns"], findings["baskets"], []
     if gaps := sorted((each for each in columns if each["missing"]), key=lambda each: -each["missing"]):

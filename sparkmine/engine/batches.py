@@ -54,3 +54,9 @@ def weights_of(batch: pa.RecordBatch) -> FloatArray:
 
 def as_lists(matrix: FloatArray) -> pa.Array:
     return pa.ListArray.from_arrays(np.arange(len(matrix) + 1, dtype=np.int32) * matrix.shape[1], matrix.ravel())
+
+
+def as_maps(keys: list[str], matrix: FloatArray) -> pa.Array:
+    """Make a map of each row, with a key for each column."""
+    names = pa.array(keys, pa.string()).take(np.tile(np.arange(len(keys)), len(matrix)))
+    return pa.MapArray.from_arrays(as_lists(matrix).offsets, names, matrix.ravel())

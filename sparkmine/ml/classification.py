@@ -1,5 +1,6 @@
 """pyspark.ml.classification's decision tree."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,32 +12,30 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.cluster.features import feature_columns
 from sparkmine.columns import column, find_column, quoted, refuse_taken_names
 from sparkmine.engine.batches import as_lists
+from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, OptionError
+from sparkmine.learners.model import predict_batch
+from sparkmine.learners.trees.decision.learner import DecisionTree
+from sparkmine.learners.trees.decision.model import leaf_places
 from sparkmine.ml.adapting import AdaptedModel, Adapter
-from sparkmine.ml.assembly import Assembly
-from sparkmine.tree.miner import DecisionTree
-from sparkmine.tree.raw import feature_values
+from sparkmine.model.scoring import Scorer, numbered, score_frame
+from sparkmine.table.features import Feature
 
-_VALUES, _LEAF = "sparkmine_values", "sparkmine_leaf"
+_VALUES = "sparkmine_values"
 # MLlib makes no split that gains nothing.
 _LEAST_GAIN = 1e-12
 
 
 class _TreeParams(_DecisionTreeClassifierParams, _ProbabilisticClassifierParams):
-    def _elements(self, rows: DataFrame, assembly: Assembly | None, names: list[str]) -> tuple[DataFrame, list[str]]:
-        """Give the SQL of each named element of the feature vector, and the frame to read it from."""
-        if assembly:
-            types = dict(rows.dtypes)
-            # As doubles, booleans are numbers and not categories. Other types stay, so a bare scan stays bare.
-            values = [f"double({quoted(c)})" if types[c] == "boolean" else quoted(c) for c in assembly.columns]
-            return rows, [values[_index(name)] for name in names]
-        return rows.withColumn(_VALUES, self._values(rows)), [f"{_VALUES}[{_index(name)}]" for name in names]
+    def _with_elements(self, rows: DataFrame, names: list[str]) -> DataFrame:
+        """Add the named elements of the feature vector as columns."""
+        elements = (f"{_VALUES}[{_index(name)}] AS {quoted(name)}" for name in names)
+        return rows.withColumn(_VALUES, self._values(rows)).selectExpr("*", *elements).drop(_VALUES)
 
     def _values(self, rows: DataFrame) -> Column:
-        [values] = feature_columns(rows, [self.getFeaturesCol()])
+        values = Feature(self.getFeaturesCol(), "array<double>").select(rows.schema)
         return F.col(values) if isinstance(values, str) else values
 
 
@@ -59,8 +58,7 @@ class DecisionTreeClassifier(Adapter, _TreeParams):
             row[0] for row in dataset.select(F.size(self._values(dataset))).take(1)
         )
         features = list(map(_name, range(width)))
-        rows, elements = self._elements(dataset, Assembly.of(dataset, vector.name), features)
-        rows = rows.selectExpr("*", *(f"{sql} AS {quoted(name)}" for sql, name in zip(elements, features, strict=True)))
+        rows = self._with_elements(dataset, features)
         others = [
             (values if isinstance(label.dataType, T.IntegralType) else values.cast("double")).alias("label"),
             *([column(weight).alias("weight")] if weight else []),
@@ -133,19 +131,12 @@ class DecisionTreeClassificationModel(AdaptedModel, _TreeParams):
         table = {
             param: values[leaves] if values.ndim == 1 else as_lists(values[leaves]) for param, values in wanted.items()
         }
-        outputs = dataset.sparkSession.createDataFrame(pa.table({_LEAF: leaves.astype(np.int32), **table}))
-        outputs = outputs.select(
-            _LEAF, *(param if wanted[param].ndim == 1 else array_to_vector(F.col(param)) for param in wanted)
-        )
-        assembly = Assembly.of(dataset, self.getFeaturesCol(), self.numFeatures)
-
-        def with_leaves(rows: DataFrame) -> DataFrame:
-            rows, elements = self._elements(rows, assembly, used)
-            return self.fitted.with_leaves(rows, list(map(F.expr, elements)), _LEAF).drop(_VALUES)
-
-        found = assembly.after(with_leaves) if assembly else with_leaves(dataset)
-        joined = found.join(F.broadcast(outputs), _LEAF, "left").drop(_LEAF)
-        return joined.toDF(*dataset.columns, *names)
+        outputs = dataset.sparkSession.createDataFrame(numbered(pa.table(table or {"none": leaves})))
+        vectors = (param if wanted[param].ndim == 1 else array_to_vector(F.col(param)) for param in wanted)
+        outputs = outputs.select(outputs.columns[0], *vectors)
+        scorer = Scorer(self.fitted.inputs, partial(leaf_places, self.fitted.tree), T.StructType())
+        rows = self._with_elements(dataset, used)
+        return score_frame(rows, Shared(dataset.sparkSession, scorer, "tree's nodes"), names, outputs).drop(*used)
 
     def _by_node(self) -> dict[str, np.ndarray]:
         tree = self.fitted.tree
@@ -162,5 +153,5 @@ class DecisionTreeClassificationModel(AdaptedModel, _TreeParams):
 
     def _leaf(self, value: Any) -> int:
         features = self.fitted.tree.features
-        batch = pa.record_batch({each.name: [float(value[_index(each.name)])] for each in features})
-        return int(self.fitted.tree.leaf_of(feature_values(batch, [each.categorical for each in features]), 1)[0])
+        batch = pa.record_batch({each.name: [float(value[_index(each.name)])] for each in features} | {"row": [0]})
+        return int(predict_batch(self.fitted.tree, features, batch)[1][0])

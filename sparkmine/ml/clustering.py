@@ -1,20 +1,20 @@
 """pyspark.ml.clustering's k-means."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from pyspark.ml.clustering import _KMeansParams
 from pyspark.sql import DataFrame
 
-from sparkmine.cluster import miner
-from sparkmine.cluster.fitted import Clusters
-from sparkmine.cluster.model import KMeansModel as Fitted
+from sparkmine.cluster.kmeans import method
 from sparkmine.cluster.points import batch_of_points
 from sparkmine.columns import refuse_taken_names
+from sparkmine.engine.sharing import Shared
 from sparkmine.ml.adapting import AdaptedModel, Adapter
-from sparkmine.ml.assembly import Assembly
+from sparkmine.model.scoring import score_frame
+
+_DISTANCE = "sparkmine_distance"
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,10 @@ class KMeansSummary:
 class KMeans(Adapter, _KMeansParams):
     def _fit(self, dataset: DataFrame) -> KMeansModel:
         self.refuse_changed("initMode", "initSteps")
-        weight, assembly = self.given("weightCol"), Assembly.of(dataset, self.getFeaturesCol())
-        fitted = miner.KMeans(
+        fitted = method.KMeans(
             k=self.getK(),
-            features=assembly.columns if assembly and weight not in assembly.columns else [self.getFeaturesCol()],
-            weight=weight,
+            features=[self.getFeaturesCol()],
+            weight=self.given("weightCol"),
             distance=self.getDistanceMeasure(),  # type: ignore[arg-type]
             max_iter=self.getMaxIter(),
             tolerance=self.getTol(),
@@ -77,22 +76,9 @@ class KMeansModel(AdaptedModel, _KMeansParams):
         return KMeansSummary(self.transform(self._training), *names, self.fitted.k, self.fitted.n_iter, self.fitted.sse)
 
     def predict(self, value: Any) -> int:
-        return self._reading([]).locate(batch_of_points([value]), None)[0][0].as_py()
-
-    def _reading(self, columns: list[str]) -> Clusters:
-        """Give the clusters as they read these columns, or else the vector column."""
-        if columns:
-            return replace(self.fitted.clusters, names=columns, widths=[1] * len(columns))
-        return replace(self.fitted.clusters, names=[self.getFeaturesCol()], widths=[self.numFeatures])
+        return self.fitted.scorer_of_arrays("value").score(batch_of_points([value]))[0][0].as_py()
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         refuse_taken_names(dataset, [self.getPredictionCol()], "Set another predictionCol.")
-        summary = self.fitted.summary | {"options": self.fitted.summary["options"] | {"output_prefix": "sparkmine_"}}
-
-        def assigned(columns: list[str], rows: DataFrame) -> DataFrame:
-            found = Fitted(rows.sparkSession, self._reading(columns), summary).transform(rows)
-            return found.drop("sparkmine_distance").toDF(*rows.columns, self.getPredictionCol())
-
-        if assembly := Assembly.of(dataset, self.getFeaturesCol(), self.numFeatures):
-            return assembly.after(partial(assigned, assembly.columns))
-        return assigned([], dataset)
+        scorer = Shared(dataset.sparkSession, self.fitted.scorer_of_arrays(self.getFeaturesCol()), "centers")
+        return score_frame(dataset, scorer, [self.getPredictionCol(), _DISTANCE], None).drop(_DISTANCE)

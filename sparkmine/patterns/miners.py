@@ -1,14 +1,15 @@
 """The two miners that users call. The heavy modules load at `fit`, so that options are checked at once."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pyspark import RDD
 from pyspark.sql import DataFrame
 
+from sparkmine.engine.frames import distributed
 from sparkmine.errors import InputError
+from sparkmine.model.method import Method
 from sparkmine.options import require
 from sparkmine.patterns.options import MiningOptions
 lazy from sparkmine.patterns.fitting import fit
@@ -19,14 +20,22 @@ lazy from sparkmine.patterns.son.mining import mine as son
 
 
 @dataclass(frozen=True, kw_only=True)
-class BasketMiner(MiningOptions, ABC):
+class BasketMiner(MiningOptions, Method):
+    job = "baskets"
+    result_tables = ("itemsets", "rules")
+    rehearsal = "sparkmine.patterns.fpgrowth.kernels.rehearsal"
+
+    @property
+    def model_class(self) -> Any:
+        return BasketModel
+
     @abstractmethod
-    def fit(self, baskets: DataFrame | RDD[Any]) -> BasketModel:
-        """Mine a DataFrame with an array column of text or integers, or an RDD of lists."""
+    def fit(self, baskets: Any) -> BasketModel:
+        """Mine a Spark or pandas DataFrame with an array column of text or integers, or an RDD of lists."""
 
     def hit_rate(self, baskets: DataFrame, top: int = 5) -> HitRate:
         """Fit on three quarters of the baskets, and judge the recommendations on the rest."""
-        if not isinstance(baskets, DataFrame):
+        if not isinstance(baskets := distributed(baskets), DataFrame):
             raise InputError("A hit rate needs a DataFrame. Make one with `rdd.map(lambda b: (b,)).toDF(['items'])`.")
         train, test = hold_out(baskets, self.items, [*self.by, *self.attributes], self.seed)
         with self.fit(train) as model:
@@ -37,8 +46,8 @@ class BasketMiner(MiningOptions, ABC):
 class FPGrowth(BasketMiner):
     """Frequent itemsets and association rules by parallel FP-growth."""
 
-    def fit(self, baskets: DataFrame | RDD[Any]) -> BasketModel:
-        return fit(baskets, self, fpgrowth, "fpgrowth")
+    def fit(self, baskets: Any) -> BasketModel:
+        return fit(distributed(baskets), self, fpgrowth, "fpgrowth")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,8 +61,8 @@ class Apriori(BasketMiner):
         super().__post_init__()
         require(self, "chunks", lambda value: 1 <= value <= 100_000, "from 1 to 100,000")
 
-    def fit(self, baskets: DataFrame | RDD[Any]) -> BasketModel:
-        return fit(baskets, self, partial(son, chunks=self.chunks), "apriori")
+    def fit(self, baskets: Any) -> BasketModel:
+        return fit(distributed(baskets), self, partial(son, chunks=self.chunks), "apriori")
 
 
 MINERS: dict[str, type[BasketMiner]] = {"fpgrowth": FPGrowth, "apriori": Apriori}

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sparkmine.columns import refuse_taken_names
 from sparkmine.engine.blocks import Blocks, Stored
+from sparkmine.engine.frames import append_to_pandas, distributed, is_pandas
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError, did_you_mean
@@ -112,7 +113,9 @@ class BasketModel(Result):
 
         A popular item that no rule led to has an empty `because`. An RDD gives (basket, recommendations).
         """
-        return self.recommend(baskets, top, self.options.output_prefix + "recommendations")
+        if is_pandas(baskets):
+            return append_to_pandas(baskets, partial(self.transform, top=top))
+        return self.recommend(distributed(baskets), top, self.options.output_prefix + "recommendations")
 
     def recommend(
         self, baskets: DataFrame | RDD[Any], top: int, name: str, *, rules: bool = True, popular: bool = True

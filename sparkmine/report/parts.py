@@ -73,6 +73,10 @@ class Page:
     finding: str
     facts: Sequence[tuple[str, Any]]
     sections: Sequence[Section]
+    notes: Sequence[str] = ()
+    """What the fit has left out or changed."""
+    printed: Sequence[Section] = ()
+    """The tables that a job prints."""
 
 
 def spelled(value: Any) -> str:

@@ -20,7 +20,9 @@ def write_spreadsheet(draft: Draft, name: str, frame: DataFrame, order: list[Col
     """
     headers = [f"'{header}" if header[:1] in "=+-@\t\r" else header for header in frame.columns]
     headers[0] = _BYTE_ORDER_MARK + headers[0]
-    cells = frame.repartition(1).sortWithinPartitions(*order).select(*map(_cell, frame.schema)).toDF(*headers)
+    ordered = frame.repartition(1).sortWithinPartitions(*order) if order else frame.coalesce(1)
+    cells = ordered.toDF(*map(str, range(len(headers))))
+    cells = cells.select(*map(_cell, cells.schema)).toDF(*headers)
     parts = draft.folder / f"{name}.parts"
     writer = cells.write.option("maxRecordsPerFile", SHEET_ROWS)
     writer.csv(str(parts), header=True, escape='"', lineSep="\r\n", compression="none", encoding="UTF-8")
@@ -35,6 +37,8 @@ def _cell(field: T.StructField) -> Column:
     if isinstance(field.dataType, T.ArrayType):
         # The braces, as in R arules, also keep any item from being read as a formula or a number.
         return F.concat(F.lit("{"), F.array_join(values.cast("array<string>"), ", "), F.lit("}"))
+    if isinstance(field.dataType, T.MapType | T.StructType | T.BinaryType):
+        return F.to_json(F.array(values))
     if isinstance(field.dataType, T.StringType):
         return F.when(values.rlike(_NOT_LEFT_AS_TEXT), F.concat(F.lit("'"), values)).otherwise(values)
     return values

@@ -4,18 +4,12 @@ Values that agree in their leading bits share a cell, which keeps their least, t
 weight. It drops the fewest bits that leave no more cells than its capacity: none, if the values are few.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-from pyspark.sql import DataFrame
 
-from sparkmine.columns import column
-from sparkmine.engine.batches import as_floats
-from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.compiling import FloatArray, Int64Array
-from sparkmine.engine.summing import merge_by_key
 from sparkmine.table.kernels.sketching import add_ranges, in_order
 
 CAPACITY = 4096
@@ -66,7 +60,8 @@ class Sketcher:
         self._first: list[tuple[FloatArray, FloatArray, FloatArray]] | None = []
 
     def add(self, values: FloatArray, weights: FloatArray) -> None:
-        """Add values, which must not be -0.0. NaN is left out."""
+        """Add values. NaN is left out, and -0.0 is kept apart from 0.0."""
+        values = np.ascontiguousarray(values)
         self.add_ranges(values, values, weights)
 
     def add_ranges(self, lows: FloatArray, highs: FloatArray, weights: FloatArray) -> None:
@@ -96,27 +91,3 @@ class Sketcher:
         cells = cells[np.argsort(self._ranges[cells, 0])]
         low, high = (in_order.py_func(self._ranges[cells, end]).view(np.float64) for end in (0, 1))  # type: ignore[attr-defined]
         return Sketch(low, high, self._sums[cells], self._capacity, int(self._state[1]))
-
-
-def finite_floats(values: pa.Array) -> FloatArray:
-    """Give floats for a sketch: infinities become NaN, and adding zero turns -0.0 into 0.0."""
-    floats = as_floats(values)
-    return np.where(np.isinf(floats), np.nan, floats + 0.0)
-
-
-def sketch_columns(frame: DataFrame, names: Sequence[str]) -> list[Sketch]:
-    """Sketch the finite values of numeric columns, in one pass."""
-    if not names:
-        return []
-
-    def sketch(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Sketch]]:
-        sketchers = [Sketcher() for _ in names]
-        for batch in batches:
-            for sketcher, values in zip(sketchers, batch.columns, strict=True):
-                sketcher.add(finite_floats(values), np.ones(batch.num_rows))
-        return enumerate(sketcher.finish() for sketcher in sketchers)
-
-    numbers = frame.select(*(column(name).cast("double").alias(f"c{n}") for n, name in enumerate(names)))
-    size = len(names) * CAPACITY * CELL_BYTES
-    merged = merge_by_key(Blocks.of_frame(numbers).stream(sketch), Sketch.merge, len(names), size)
-    return [merged.get(n) or Sketcher().finish() for n in range(len(names))]

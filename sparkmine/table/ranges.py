@@ -4,16 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkmine.errors import OptionError
-
-if TYPE_CHECKING:
-    from sparkmine.table.quantiles import Sketch
+lazy from sparkmine.table.features import Feature
+lazy from sparkmine.table.quantiles import CAPACITY, Sketch
+lazy from sparkmine.table.rows import feature_batches, row_blocks
+lazy from sparkmine.table.survey import take_survey
 
 MOST_BINS = 200
 _METHOD = re.compile(r"(width|frequency):(\d+)")
@@ -54,15 +54,21 @@ def check_method(name: str, method: str | Sequence[float]) -> None:
 
 def fit_ranges(frame: DataFrame, methods: Mapping[str, str | Sequence[float]]) -> dict[str, Ranges | None]:
     """Find each column's edges, in one pass. None stands for a column whose values stay as they are."""
-    from sparkmine.table.quantiles import sketch_columns
-
     names = [name for name, method in methods.items() if isinstance(method, str) and method != "none"]
-    sketches = dict(zip(names, sketch_columns(frame, names), strict=True))
+    sketches = dict(zip(names, _sketches(frame, names), strict=False))
     bins: dict[str, Ranges | None] = {}
     for name, method in methods.items():
-        edges = _edges(sketches[name], str(method)) if name in names else () if method == "none" else method
-        bins[name] = Ranges(tuple(sorted(set(map(float, edges))))) if len(edges) else None
+        edges = _edges(sketches[name], str(method)) if name in sketches else () if isinstance(method, str) else method
+        bins[name] = Ranges(tuple(sorted({float(edge) + 0.0 for edge in edges}))) if len(edges) else None
     return bins
+
+
+def _sketches(frame: DataFrame, names: Sequence[str]) -> Sequence[Sketch]:
+    features = [Feature(name, frame.schema[name].dataType.simpleString()) for name in names]
+    if not features:
+        return []
+    blocks = row_blocks(feature_batches(frame, features), features, points=True)
+    return take_survey(blocks, features, sketch_cells=CAPACITY).sketches
 
 
 def _edges(sketch: Sketch, method: str) -> Sequence[float]:

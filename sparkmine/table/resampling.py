@@ -1,15 +1,16 @@
-"""Thin out classes until one has a chosen share, and say how to undo that in probabilities."""
+"""Drop rows until one class has a chosen share, and say how to undo that in probabilities."""
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkmine.columns import column, find_column
-from sparkmine.engine.folds import DRAW, TURN, at_even_steps, with_turns
-from sparkmine.errors import InputError, OptionError, did_you_mean
-
-MOST_CLASSES = 1000
+from sparkmine.engine.compiling import FloatArray
+from sparkmine.errors import InputError, OptionError
+from sparkmine.table.classes import MOST_CLASSES, find_class
+from sparkmine.table.folds import DRAW, TURN, at_even_steps, with_turns
 
 
 class Resampled(NamedTuple):
@@ -31,23 +32,14 @@ def resample(frame: DataFrame, label: str, share: float, *, positive: Any = None
     counts: dict[str, int] = dict(sorted(map(tuple, rows)))
     if not 2 <= len(counts) <= MOST_CLASSES:
         raise InputError(f"`resample` needs from 2 to {MOST_CLASSES:,} classes in {label!r}.")
-    kept = kept_shares(counts, share, positive)
-    thinned = [name for name in kept if kept[name] < 1]
-    picked = at_even_steps(F.col(TURN), F.when(text.isin(thinned), min(kept.values())).otherwise(1.0))
+    shares = kept_shares(list(counts), np.array(list(counts.values())), share, positive)
+    kept = dict(zip(counts, shares.tolist(), strict=True))
+    thinned = text.isin([name for name in kept if kept[name] < 1])
+    picked = at_even_steps(F.col(TURN), F.when(thinned, min(kept.values())).otherwise(1.0))
     return Resampled(with_turns(frame, seed, label).where(picked).drop(TURN, DRAW), kept)
 
 
-def kept_shares(counts: dict[str, int], share: float, positive: Any) -> dict[str, float]:
-    chosen = min(counts, key=counts.__getitem__) if positive is None else find_class(positive, list(counts), "positive")
-    odds = share / (1 - share) * (sum(counts.values()) - counts[chosen]) / counts[chosen]
-    return {name: min(1.0, odds if name == chosen else 1 / odds) for name in counts}
-
-
-def find_class(wanted: Any, classes: list[str], option: str) -> str:
-    """Find a class by its text, so that True, 1 and a flag's "1" name the classes true and 1.0."""
-    text = str(wanted)
-    for spelling in (text, text.lower() if text in ("True", "False") else f"{text}.0", text.removesuffix(".0")):
-        if spelling in classes:
-            return spelling
-    hint = did_you_mean(wanted, classes) or f" The classes are {', '.join(map(repr, classes[:10]))}."
-    raise InputError(f"`{option}` names the class {wanted!r}, which no row has.{hint}")
+def kept_shares(names: list[str], rows: np.ndarray, share: float, positive: Any) -> FloatArray:
+    chosen = rows.argmin() if positive is None else find_class(positive, names, "positive")
+    odds = share / (1 - share) * (rows.sum() - rows[chosen]) / rows[chosen]
+    return np.where(np.arange(len(rows)) == chosen, odds, 1 / odds).clip(max=1)

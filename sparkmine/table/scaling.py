@@ -1,60 +1,37 @@
 """Fill missing values, and put columns on one scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sparkmine.engine.compiling import FloatArray
-from sparkmine.table.kernels.moments import column_sums
+from sparkmine.engine.sampling import Sample, subsample
+from sparkmine.table.moments import Moments
 
-
-@dataclass(frozen=True)
-class Moments:
-    """For each column, over the values that are not missing."""
-
-    weight: FloatArray
-    mean: FloatArray
-    squares: FloatArray
-    """The weighted sum of squares about the mean."""
-    low: FloatArray
-    high: FloatArray
-
-    @staticmethod
-    def of(rows: FloatArray, weights: FloatArray) -> Moments:
-        # Sums about a value of the column keep their digits when it lies near 1e9.
-        near = rows[0].copy()
-        if np.isnan(near).any():
-            near = np.nan_to_num(np.fmax.reduce(rows))
-        weight, first, second, low, high = column_sums(rows, weights, near)
-        shift = first / np.where(weight > 0, weight, 1)
-        return Moments(weight, near + shift, np.maximum(second - first * shift, 0), low, high)
-
-    def merge(self, other: Moments) -> Moments:
-        weight, gap = self.weight + other.weight, other.mean - self.mean
-        share = other.weight / np.where(weight > 0, weight, 1)
-        squares = self.squares + other.squares + gap**2 * self.weight * share
-        return Moments(
-            weight, self.mean + gap * share, squares, np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        )
+_TAIL_ROWS = 20_000
+_LONG_SKEW, _LONG_KURTOSIS, _FAR_OUT = 1.0, 5.0, 8.0
+_MOST_DEVIATIONS = 6
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """A value becomes `(value - shift) / unit`, after a missing one has become `fill`."""
+    """A missing value becomes `fill`, a value with a `knee` is compressed, and it ends as `(value - shift) / unit`."""
 
     shift: FloatArray
     unit: FloatArray
     fill: FloatArray | None
+    middle: FloatArray | None = None
+    knee: FloatArray | None = None
+    """Where it is above 0, a value becomes `asinh((value - middle) / knee)`: linear nearby, logarithmic far out."""
 
     @staticmethod
-    def fit(method: str | None, moments: Moments, total_weight: float, fill: FloatArray | None) -> Scaling:
-        if fill is not None:
-            missing = np.where(moments.weight < total_weight * (1 - 1e-12), total_weight - moments.weight, 0)
-            ends = np.where(missing > 0, fill, moments.low)
-            moments = moments.merge(Moments(missing, fill, 0 * fill, ends, ends))
+    def fit(method: str, moments: Moments, sample: Sample, fill: FloatArray | None) -> Scaling:
+        moments = moments if fill is None else moments.filled(fill)
         shift, unit = np.zeros(len(moments.mean)), np.ones(len(moments.mean))
+        if method == "robust":
+            return _robust(Scaling(shift, unit, fill), moments, sample)
         if method == "zscore":
-            shift, unit = moments.mean, np.sqrt(moments.squares / moments.weight)
+            shift, unit = moments.mean, moments.deviation
         elif method == "minmax":
             shift, unit = moments.low, moments.high - moments.low
         elif method == "decimal":
@@ -66,6 +43,9 @@ class Scaling:
     def apply(self, rows: FloatArray) -> FloatArray:
         if self.fill is not None:
             rows = np.where(np.isnan(rows), self.fill, rows)
+        if self.knee is not None and self.middle is not None:
+            rows, bent = rows.copy(), self.knee > 0
+            rows[:, bent] = np.arcsinh((rows[:, bent] - self.middle[bent]) / self.knee[bent])
         if not self.shift.any() and (self.unit == 1).all():
             return rows
         scaled = rows - self.shift
@@ -73,4 +53,53 @@ class Scaling:
         return scaled
 
     def undo(self, rows: FloatArray) -> FloatArray:
-        return rows * self.unit + self.shift
+        rows = rows * self.unit + self.shift
+        if self.knee is not None and self.middle is not None:
+            bent = self.knee > 0
+            rows[:, bent] = np.sinh(rows[:, bent]) * self.knee[bent] + self.middle[bent]
+        return rows
+
+
+def _robust(filling: Scaling, moments: Moments, sample: Sample) -> Scaling:
+    """Compress each long tail, and then standardise."""
+    picks, weights = subsample(sample.represented, _TAIL_ROWS)
+    rows, ends = filling.apply(sample.rows[picks]), np.array([moments.low, moments.high])
+    middle, knee = np.array([_compression(values, weights, own) for values, own in zip(rows.T, ends.T, strict=True)]).T
+    compressing = replace(filling, middle=middle, knee=knee) if knee.any() else filling
+    seen = Moments.of(compressing.apply(rows), weights)
+    shift, unit = np.where(knee > 0, seen.mean, moments.mean), np.where(knee > 0, seen.deviation, moments.deviation)
+    # No compression moves a rare flag closer, and its few rows would lie so far out as to make a cluster.
+    farthest = np.abs(compressing.apply(ends) - shift).max(axis=0)
+    is_flag = ((rows == ends[0]) | (rows == ends[1]) | np.isnan(rows)).all(axis=0)
+    unit = np.where(is_flag, np.ptp(compressing.apply(ends), axis=0) / 2, np.maximum(unit, farthest / _MOST_DEVIATIONS))
+    return replace(compressing, shift=shift, unit=np.where(unit > 0, unit, 1.0))
+
+
+def _compression(values: FloatArray, weights: FloatArray, ends: FloatArray) -> tuple[float, float]:
+    """Give the middle and the knee that make a long-tailed column most like a bell, or zeros for any other."""
+    values, weights = values[~np.isnan(values)], weights[~np.isnan(values)]
+    if len(np.unique(values)) < 3:
+        return 0.0, 0.0
+    median = float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    skew, kurtosis, deviation = _shape(values, weights)
+    if abs(skew) < _LONG_SKEW and kurtosis < _LONG_KURTOSIS and np.abs(ends - median).max() < _FAR_OUT * deviation:
+        return 0.0, 0.0
+    others = values != median
+    usual = float(np.quantile(np.abs(values - median)[others], 0.5, weights=weights[others], method="inverted_cdf"))
+    # From the middle, for outliers on both sides; or from the end near the bulk, which acts as a logarithm.
+    tried = [(median, 4 * usual), (median, 2 * usual), (median, usual)]
+    tried += [(float(ends[int(skew < 0)]), usual * share) for share in (1, 0.3, 0.1)]
+
+    def unlike_a_bell(compression: tuple[float, float]) -> float:
+        skew, kurtosis, _ = _shape(np.arcsinh((values - compression[0]) / compression[1]), weights)
+        return skew**2 + max(kurtosis - 3, 0) ** 2 / 4
+
+    return min(tried, key=unlike_a_bell)
+
+
+def _shape(values: FloatArray, weights: FloatArray) -> tuple[float, float, float]:
+    """Give the skewness, the kurtosis and the standard deviation."""
+    centered = values - np.average(values, weights=weights)
+    deviation = float(np.sqrt(np.average(centered**2, weights=weights))) or 1.0
+    skew, kurtosis = (float(np.average((centered / deviation) ** power, weights=weights)) for power in (3, 4))
+    return skew, kurtosis, deviation

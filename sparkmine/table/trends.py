@@ -7,9 +7,11 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkmine.columns import find_column, quoted, refuse_taken_names
+from sparkmine.engine.frames import takes_pandas
 from sparkmine.errors import InputError, OptionError
 
 
+@takes_pandas
 def add_trends(frame: DataFrame, trends: Mapping[str, Sequence[str]], weights: Sequence[float] = ()) -> DataFrame:
     """For each name and its columns, oldest first, add `name_mean` and `name_slope`.
 

@@ -10,7 +10,6 @@ from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
 
 import sparkmine as sm
 from sparkmine import ml
-from sparkmine.ml.assembly import Assembly
 
 
 def on_both(theirs, ours):
@@ -106,19 +105,15 @@ def test_tree(spark, tmp_path, estimator):
 
 
 @pytest.mark.parametrize("estimator", [ml.KMeans(k=3), ml.DecisionTreeClassifier()], ids=["kmeans", "tree"])
-def test_an_assemblers_columns_give_what_its_vectors_give(spark, tmp_path, estimator):
-    columns = "id % 11 as `a b`", "id % 3 = 0 as flag", "float(id % 7 / 2) as c", "int(id % 11 + id % 7 > 8) as label"
-    spark.range(300).selectExpr(*columns).write.parquet(str(tmp_path / "rows"))
-    assembler = VectorAssembler(inputCols=["c", "flag", "a b"], outputCol="features")
-    seen = assembler.transform(spark.read.parquet(str(tmp_path / "rows")))
-    # Once a column has changed, only the vectors hold the old values.
-    hidden = seen.withColumn("c", seen.c * 0)
-    assert (Assembly.of(seen, "features").columns, Assembly.of(hidden, "features")) == (["c", "flag", "a b"], None)
-    assert Assembly.of(seen.select("c", "flag", "a b", "FEATURES"), "features") is None
-    scored = [estimator.fit(one).transform(other).drop("c") for one, other in ((seen, hidden), (hidden, seen))]
-    assert scored[0].schema["features"] == scored[1].schema["features"] == seen.schema["features"]
-    assert sorted(map(str, scored[0].collect())) == sorted(map(str, scored[1].collect()))
-    assert scored[0].select("prediction").distinct().count() > 1
+def test_sparse_vectors_give_what_dense_ones_give(spark, estimator):
+    values = [([n % 11, n % 3 == 0, n % 7 / 2], float(n % 11 + n % 7 > 8)) for n in range(300)]
+    dense, sparse = (
+        spark.createDataFrame([(make(point), label) for point, label in values], ["features", "label"])
+        for make in (Vectors.dense, lambda point: Vectors.sparse(3, dict(enumerate(point))))
+    )
+    one, other = (estimator.fit(a).transform(b).collect() for a, b in ((dense, sparse), (sparse, dense)))
+    assert [row[1:] for row in one] == [row[1:] for row in other]
+    assert len({row.prediction for row in one}) > 1
 
 
 @pytest.mark.parametrize("estimator", [ml.KMeans(initMode="random"), ml.DecisionTreeClassifier(leafCol="leaf")])

@@ -8,9 +8,11 @@ from pyspark.sql import types as T
 
 from sparkmine.columns import column, find_column, refuse_taken_names
 from sparkmine.engine.failures import CLOSING, OPENING
+from sparkmine.engine.frames import takes_pandas
 from sparkmine.errors import OptionError
 
 
+@takes_pandas
 def to_baskets(
     sales: DataFrame, *, basket: str | Sequence[str], item: str, keep: str | Sequence[str] = ()
 ) -> DataFrame:

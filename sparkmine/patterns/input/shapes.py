@@ -8,6 +8,7 @@ from pyspark.sql import types as T
 
 from sparkmine.columns import column, find_column, folded, is_named_like_an_id, refuse_taken_names
 from sparkmine.engine.failures import CLOSING, OPENING
+from sparkmine.engine.frames import takes_pandas
 
 _LOOKED_AT = 1000
 _YES, _NO = ("1", "1.0", "true", "t", "yes", "y", "x"), ("0", "0.0", "false", "f", "no", "n", "", "?")
@@ -15,6 +16,7 @@ _SURELY_FLAGS = {"1", "1.0", "true", "0", "0.0", "false", ""}
 _SEPARATORS = ("|", ";", ",", "\n")
 
 
+@takes_pandas
 def split_items(frame: DataFrame, items: str = "items", separator: str | None = None) -> DataFrame:
     """Turn a text column such as `milk, bread` or `['milk', 'bread']` into an array column of the same name.
 
@@ -35,6 +37,7 @@ def split_items(frame: DataFrame, items: str = "items", separator: str | None = 
     return frame.withColumn(name, F.filter(F.coalesce(bare, F.array().cast("array<string>")), lambda item: item != ""))
 
 
+@takes_pandas
 def flags_to_baskets(frame: DataFrame, item_columns: Sequence[str]) -> DataFrame:
     """Replace columns of 0/1, true/false or yes/no by `items`, the names of those that are set in each row."""
     names = [find_column(frame, name, "item_columns") for name in item_columns]

@@ -7,8 +7,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkmine.columns import column, find_column
-from sparkmine.engine.folds import DRAW, TURN, with_turns
 from sparkmine.errors import InputError
+from sparkmine.table.folds import DRAW, TURN, with_turns
 
 _HIDDEN = "sparkmine_hidden"
 

@@ -7,9 +7,9 @@ from sparkmine.engine.compiling import FloatArray, kernel
 
 @kernel
 def column_sums(rows: FloatArray, weights: FloatArray, near: FloatArray) -> FloatArray:
-    """Over each column's values but NaN: their weight, sum and sum of squares about `near`, least and greatest."""
-    sums = np.zeros((5, rows.shape[1]))
-    weight, first, second, low, high = sums[0], sums[1], sums[2], sums[3], sums[4]
+    """Give each column's weight, sum and sum of squares about `near`, least, greatest, and weight of NaN."""
+    sums = np.zeros((6, rows.shape[1]))
+    weight, first, second, low, high, missing = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
     for column in range(len(near)):
         low[column], high[column] = np.inf, -np.inf
     for row in range(len(rows)):
@@ -17,6 +17,7 @@ def column_sums(rows: FloatArray, weights: FloatArray, near: FloatArray) -> Floa
             value = rows[row, column]
             own, gap = (weights[row], value - near[column]) if value == value else (0.0, 0.0)
             weight[column] += own
+            missing[column] += weights[row] - own
             first[column] += own * gap
             second[column] += own * gap * gap
             low[column] = value if value < low[column] else low[column]

@@ -1,4 +1,4 @@
-"""A hash table of cells of nearby values. See `prepare.quantiles` for what it promises."""
+"""A hash table of cells of nearby values. See `table.quantiles` for what it promises."""
 
 import numpy as np
 

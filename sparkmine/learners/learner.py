@@ -1,0 +1,64 @@
+"""What every learner can do, given only how it trains. The heavy modules load late, so options are checked at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sparkmine.engine.frames import as_frame
+from sparkmine.errors import OptionError
+from sparkmine.evaluation.validation import Validation
+from sparkmine.learners.options import LearnerOptions
+from sparkmine.model.method import Method
+from sparkmine.options import field_types, refuse_unknown
+lazy from sparkmine.evaluation.measures import Evaluation
+lazy from sparkmine.learners.cross_validation import train_and_test
+lazy from sparkmine.learners.model import LearnerModel
+lazy from sparkmine.learners.predictor import Predictor
+lazy from sparkmine.learners.reading import read_training
+lazy from sparkmine.learners.training import Training
+lazy from sparkmine.storage.publishing import input_folders
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learner(LearnerOptions, Method):
+    predictor_class: ClassVar[Any]
+    """What `train` gives, unless the model class opens saved predictors by itself."""
+
+    def train(self, training: Training) -> Predictor:
+        """A learner writes this, or else `train_each`."""
+        raise NotImplementedError
+
+    def train_each(self, trainings: Sequence[Training]) -> Sequence[Predictor]:
+        """The trainings pick from the same blocks, so one pass can serve them all."""
+        return [self.train(training) for training in trainings]
+
+    @property
+    def model_class(self) -> Any:
+        return LearnerModel
+
+    def fit(self, rows: Any, validation: str = "none", **options: Any) -> Any:
+        """Fit on a Spark or pandas DataFrame, or an RDD of Rows, dicts or tuples (whose columns are `c1`, `c2`, ...).
+
+        `validation` and the other options are those of `validate`. Its result becomes the model's `validation`.
+        """
+        frame, plan = as_frame(rows), _plan(validation, options)
+        with read_training(frame, self, shuffle=self.picks_rows or plan.rounds > 0) as (everything, unlabelled):
+            fitted, judged = train_and_test(self.train_each, everything, plan, final=True)
+        assert fitted
+        model = self.model_class.of_training(*fitted, unlabelled, judged)
+        model.sources = input_folders(frame)
+        return model
+
+    def validate(self, rows: Any, method: str = "holdout", **options: Any) -> Evaluation:
+        """Fit on some rows and test on the others. See `Validation` for the methods and their options."""
+        if not (plan := _plan(method, options)).rounds:
+            raise OptionError("`method` must be holdout, kfold or bootstrap.")
+        with read_training(as_frame(rows), self, shuffle=True) as (everything, _):
+            judged = train_and_test(self.train_each, everything, plan, final=False)[1]
+        assert judged
+        return judged
+
+
+def _plan(method: Any, options: dict[str, Any]) -> Validation:
+    refuse_unknown(options, list(field_types(Validation)), "Validation")
+    return Validation(**{"method": method} | options)

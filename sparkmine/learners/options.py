@@ -1,0 +1,45 @@
+"""The options that every learner has. Each field is a keyword, a flag and a TOML key."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sparkmine.options import require
+from sparkmine.table.options import TableOptions
+from sparkmine.table.trends import check_trends
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerOptions(TableOptions):
+    label: str = "label"
+    """The column to predict, of any type."""
+    categorical: Sequence[str] = ()
+    """Numeric columns that hold codes, not amounts."""
+    class_weight: Mapping[str | int | bool | float, float] | Literal["balanced"] | None = None
+    """How much a row of each named class counts; `balanced` makes all classes count the same."""
+    positive: str | int | bool | float | None = None
+    """The class that precision, recall, lift and `resample` speak of. With two classes, the rarer one."""
+    resample: float | None = None
+    """Drop rows until the `positive` class has this share. Probabilities are corrected to the true share."""
+    trends: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each name, monthly columns, oldest first. Their mean and slope become features."""
+    trend_weights: Sequence[float] = ()
+    """The weight of each month in the slopes. Equal unless given."""
+    max_bins: int = 255
+    """Most ranges that a numeric column is cut into. With no more distinct values than this, each has its own."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self, "max_bins", lambda value: 2 <= value <= 4096, "from 2 to 4,096")
+        require(self, "resample", lambda value: 0 < value < 1, "a share between 0 and 1")
+        require(self, "class_weight", lambda w: w == "balanced" or all(v > 0 for v in w.values()), "above 0")
+        check_trends(self.trends, self.trend_weights)
+
+    @property
+    def other_columns(self) -> list[str]:
+        return [self.label, *(month for months in self.trends.values() for month in months), *super().other_columns]
+
+    @property
+    def picks_rows(self) -> bool:
+        """Whether training takes stratified shares of the rows, which must then be shuffled first."""
+        return self.resample is not None

@@ -1,0 +1,118 @@
+"""From a DataFrame to the binned rows that every learner trains on."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import numpy as np
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from sparkmine.columns import column, find_column
+from sparkmine.engine.keys import COUNT
+from sparkmine.engine.progress import step
+from sparkmine.engine.sharing import Shared
+from sparkmine.errors import InputError, LimitError, OptionError
+from sparkmine.learners.options import LearnerOptions
+from sparkmine.learners.training import Training
+from sparkmine.table.bins import MOST_DISTINCT, fit_binning
+from sparkmine.table.classes import MOST_CLASSES, Classes
+from sparkmine.table.features import TIMES, Feature, choose_features, kind_of
+from sparkmine.table.folds import shuffled
+from sparkmine.table.identifiers import named_like_ids
+from sparkmine.table.quantiles import CAPACITY
+from sparkmine.table.rows import checksum, feature_batches, row_blocks
+from sparkmine.table.survey import Survey, take_survey
+from sparkmine.table.trends import add_trends
+
+MOST_FEATURES = 10_000
+_PLAIN_KINDS = ("number", "text", "boolean", *TIMES)
+
+
+@contextmanager
+def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -> Iterator[tuple[Training, int]]:
+    """Give all the rows, which stay stored within the block, and the number that were skipped for having no label."""
+    spark, seconds = frame.sparkSession, dict[str, float]()
+    with ExitStack() as cleanup:
+        with step(spark, "reading rows", seconds):
+            given, frame = frame.columns, add_trends(frame, options.trends, options.trend_weights)
+            label = frame.schema[find_column(frame, options.label, "label")]
+            features, surveyed = _features(frame, label, options, frame.columns[len(given) :]), None
+            while features != surveyed:
+                batches = feature_batches(frame, features, options.weight, column(label.name))
+                rows = row_blocks(batches, features).repeatable(checksum)
+                cleanup.callback(rows.release)
+                cells = max(CAPACITY, 1 << (16 * options.max_bins - 1).bit_length())
+                survey = take_survey(rows, features, sketch_cells=cells, most_distinct=MOST_DISTINCT)
+                values, class_rows = _labels(survey, label.name)
+                surveyed, features = features, _with_long_codes(features, survey)
+            classes = Classes.of(spark, label, values, class_rows, options.positive)
+            ids = () if options.features else named_like_ids(given)
+            binning = fit_binning(survey, features, classes, options.max_bins, ids, options.weight is not None)
+        with step(spark, "binning", seconds):
+            shared = Shared(spark, binning, "bins")
+            examples = rows.map(lambda block: shared.value.encode(block))
+            stored = (
+                shuffled(examples, binning, survey.rows, options.seed).store()
+                if shuffle
+                else examples.store().balanced()
+            )
+            cleanup.close()
+            cleanup.callback(stored.release)
+        class_rows, no_corrections = class_rows * binning.weight_scale, np.ones(len(class_rows))
+        yield Training(stored, binning, options, seconds, survey.rows, class_rows, no_corrections), survey.skipped
+
+
+def _features(frame: DataFrame, label: T.StructField, options: LearnerOptions, trends: list[str]) -> list[Feature]:
+    """The trend columns count even when `features` is given."""
+    if kind_of(label.dataType.simpleString()) not in _PLAIN_KINDS:
+        raise InputError(f"The `label` must be a plain value, but {label.name!r} is {label.dataType.simpleString()}.")
+    if label.name in [find_column(frame, name, "features") for name in options.features]:
+        raise OptionError(f"The `label` {label.name!r} cannot be one of the `features`.")
+    wanted, weight = options.features and [*options.features, *trends], options.weight
+    reserved = [label.name, weight and find_column(frame, weight, "weight")]
+    features = choose_features(frame.schema, wanted, options.exclude, reserved, options.categorical)
+    if not features:
+        raise InputError("No column is left to predict from. Check `features` and `exclude`.")
+    if len(features) > MOST_FEATURES:
+        raise LimitError(
+            f"A model takes at most {MOST_FEATURES:,} columns, not {len(features):,}. Name some in `features`."
+        )
+    for each in features:
+        if each.kind not in _PLAIN_KINDS or (each.categorical and each.kind.startswith("timestamp")):
+            role = "categories" if each.categorical else "a feature"
+            raise InputError(f"The column {each.name!r}, which is {each.type}, cannot be {role}. Name it in `exclude`.")
+    return [replace(each, categorical=True) if each.kind in ("text", "boolean") else each for each in features]
+
+
+def _with_long_codes(features: list[Feature], survey: Survey) -> list[Feature]:
+    """Take for categories the whole numbers that repeat and have more digits than a float can keep apart."""
+    codes = {
+        each.name
+        for each, sketch in zip((each for each in features if not each.categorical), survey.sketches, strict=True)
+        if (each.type == "bigint" or str(each.type).endswith(",0)")) and not sketch.dropped_bits
+        if 0 < 2 * len(sketch.low) <= survey.rows and max(-sketch.low[0], sketch.high[-1]) > 2**53
+    }
+    return [replace(each, categorical=True) if each.name in codes else each for each in features]
+
+
+def _labels(survey: Survey, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Give the classes in order, and the weight of each."""
+    if not survey.rows:
+        raise InputError(
+            f"None of the {survey.skipped:,} rows has a `label`." if survey.skipped else "The input has no rows."
+        )
+    distinct, table = survey.counts[-1].distinct, survey.counts[-1].table
+    if distinct > MOST_CLASSES or (distinct > 50 and 2 * distinct > survey.rows):
+        found = f"more than {MOST_CLASSES:,}" if distinct > MOST_CLASSES else f"{distinct:,}"
+        raise InputError(
+            f"The `label` {name!r} has {found} distinct values in {survey.rows:,} rows. This model predicts classes: "
+            "choose another column, or cut this one into ranges."
+        )
+    if distinct < 2:
+        only = table["value"][0].as_py()
+        raise InputError(
+            f"Every row has the `label` {only!r}, so there is nothing to learn. Check `where` and the column."
+        )
+    table = table.sort_by("value")
+    return table["value"].combine_chunks(), table[COUNT].to_numpy()

@@ -1,0 +1,171 @@
+"""Settle each feature's bins from a survey, and turn rows into small integers."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sparkmine.engine.compiling import FloatArray, Int64Array
+from sparkmine.engine.keys import COUNT, places_in
+from sparkmine.table.categories import Categories, as_text, codes_of
+from sparkmine.table.classes import Classes
+from sparkmine.table.features import Feature
+from sparkmine.table.identifiers import IDENTIFIER, differs_by_row
+from sparkmine.table.kernels.bins import FEW_CATEGORIES, RARE, bin_numbers
+from sparkmine.table.quantiles import Sketch
+from sparkmine.table.rows import Rows
+from sparkmine.table.survey import Survey
+from sparkmine.table.value_counts import ValueCounts
+
+MOST_CATEGORIES = 65_000
+"""The commonest of a column's categories that get bins of their own."""
+MOST_DISTINCT = 500_000
+"""A categorical column with more distinct values is taken for an identifier."""
+_WEIGHT_UNITS = 1 << 16
+
+
+class Examples(NamedTuple):
+    """A block of rows to learn from."""
+
+    bins: np.ndarray
+    target: np.ndarray
+    units: Int64Array | None
+    """Each row's weight, unless all are 1. Whole units add up exactly, in any order."""
+
+    @property
+    def weights(self) -> Int64Array:
+        return np.ones(len(self.target), np.int64) if self.units is None else self.units
+
+    def take(self, picks: Int64Array) -> Examples:
+        return Examples(
+            self.bins.take(picks, axis=0), self.target[picks], None if self.units is None else self.units[picks]
+        )
+
+    def repeated(self, times: np.ndarray) -> Examples:
+        """Have each row count so many times. For none, it is dropped."""
+        counted = self if times.dtype == np.bool_ else self._replace(units=self.weights * times)
+        return counted.take(np.flatnonzero(times))
+
+
+class Bins(NamedTuple):
+    """One feature's bins. Bin 0 holds the missing values, and categories start at bin 2."""
+
+    feature: Feature
+    low: FloatArray = np.zeros(0)
+    high: FloatArray = np.zeros(0)
+    """The least and the greatest number in each bin from 1 on."""
+
+    @property
+    def size(self) -> int:
+        return len(self.feature.categories.texts) + RARE + 1 if self.feature.categories else len(self.low) + 1
+
+
+@dataclass(frozen=True)
+class Binning:
+    read: Sequence[Feature]
+    bins: Sequence[Bins]
+    """For those of the features read that can tell rows apart."""
+    left_out: dict[str, str]
+    """The others, each with the reason."""
+    classes: Classes
+    weighted: bool
+    weight_scale: float
+    """The rows that a weight of 1 counts as."""
+    row_weight: float
+    """The rows that one unit counts as."""
+
+    @property
+    def features(self) -> list[Feature]:
+        return [bins.feature for bins in self.bins]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.min_scalar_type(max((bins.size for bins in self.bins), default=1) - 1)
+
+    @property
+    def row_bytes(self) -> int:
+        return len(self.bins) * self.dtype.itemsize + 10
+
+    def encode(self, block: Rows) -> Examples:
+        assert block.labels is not None
+        columns = dict(zip((feature.name for feature in self.read), block.columns(self.read), strict=True))
+        rows = np.empty((len(block.weights), len(self.bins)), self.dtype)
+        for place, (feature, _, high) in enumerate(self.bins):
+            if feature.categorical:
+                rows[:, place] = feature.bins(columns[feature.name])
+            else:
+                padded = np.full(1 << len(high).bit_length(), np.inf)
+                padded[: len(high) - 1] = high[:-1]
+                bin_numbers(columns[feature.name], padded, rows, place)
+        target = places_in(block.labels.dictionary, self.classes.values).astype(np.uint16)[codes_of(block.labels)]
+        if not self.weighted:
+            return Examples(rows, target, None)
+        units = np.rint(block.weights * (self.weight_scale / self.row_weight))
+        return Examples(rows, target, np.maximum(units, 1).astype(np.int64))
+
+    def decode(self, block: Examples, features: Sequence[Feature]) -> FloatArray:
+        """Give some features as `encode_values` would, with the middle of its bin for each number."""
+        places, values = (
+            {bins.feature.name: n for n, bins in enumerate(self.bins)},
+            _matrix(len(block.target), features),
+        )
+        for own, feature in zip(values.T, features, strict=True):
+            bins, (_, low, high) = block.bins[:, places[feature.name]], self.bins[places[feature.name]]
+            own[:] = bins if feature.categorical else np.append(np.nan, low / 2 + high / 2)[bins]
+        return values
+
+
+def encode_values(block: Rows, features: Sequence[Feature]) -> FloatArray:
+    """Give what a predictor takes: a column for each feature, with numbers as they are and categories as bins."""
+    if not block.categories:
+        return block.numbers
+    values = _matrix(len(block.weights), features)
+    for own, feature, found in zip(values.T, features, block.columns(features), strict=True):
+        own[:] = feature.bins(found) if feature.categorical else found
+    return values
+
+
+def _matrix(rows: int, features: Sequence[Feature]) -> FloatArray:
+    return np.empty((rows, len(features)), order="F")
+
+
+def fit_binning(
+    survey: Survey, read: Sequence[Feature], classes: Classes, max_bins: int, id_names: Collection[str], weighted: bool
+) -> Binning:
+    # Weights that average under 1 are shares, not numbers of rows, and would leave no leaf its one row.
+    scale, axes, counts = max(1.0, survey.rows / survey.weight), iter(range(len(read))), iter(survey.counts)
+    kept, left_out = [], {}
+    for feature in read:
+        if feature.categorical:
+            own = next(counts)
+            bins, distinct = _category_bins(feature, own, scale), own.distinct
+        else:
+            axis = next(axes)
+            is_id = feature.name in id_names and differs_by_row(survey, axis, named=True)
+            bins = None if is_id else _number_bins(feature, survey.sketches[axis], bool(survey.gaps[axis]), max_bins)
+            distinct = len(survey.sketches[axis].low)
+        if bins is None or distinct + bins.feature.has_missing < 2:
+            left_out[feature.name] = IDENTIFIER if bins is None else "the same in every row"
+        else:
+            kept.append(bins)
+    units = min(_WEIGHT_UNITS, 2.0 ** np.floor(np.log2(2**52 / (survey.weight * scale)))) if weighted else 1
+    return Binning(read, kept, left_out, classes, weighted, scale, float(1 / units))
+
+
+def _number_bins(feature: Feature, sketch: Sketch, has_missing: bool, max_bins: int) -> Bins:
+    starts, ends = sketch.bin_starts(max_bins), [*sketch.low[:1].tolist(), *sketch.high[-1:].tolist()]
+    feature = replace(feature, has_missing=has_missing, range=ends or None)
+    return Bins(feature, sketch.low[starts], sketch.high[np.roll(starts, -1) - 1])
+
+
+def _category_bins(feature: Feature, counts: ValueCounts, scale: float) -> Bins | None:
+    """Give None for an identifier. Among many categories, those that are seen once share a bin."""
+    table = counts.commonest_first()
+    if table.num_rows > FEW_CATEGORIES:
+        repeated = int((table[COUNT].to_numpy() * scale >= 2).sum())
+        if not counts.is_whole or not (repeated or counts.missing):
+            return None
+        table = table.slice(0, min(repeated, MOST_CATEGORIES))
+    categories = Categories(feature.name, str(feature.type), as_text(table["value"].combine_chunks()).sort())
+    return Bins(replace(feature, has_missing=counts.missing > 0, categories=categories))

@@ -1,0 +1,47 @@
+"""Work on each block of rows: binning it, and counting each class in each bin."""
+
+import numpy as np
+
+from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array, kernel
+
+MISSING, RARE = 0, 1
+"""The bin of nulls, and in a categorical column the bin of values seen once or never."""
+FEW_CATEGORIES = 32
+
+
+@kernel
+def bin_numbers(values: FloatArray, highs: FloatArray, rows: np.ndarray, feature: int) -> None:
+    """Write each value's bin, from 1, or 0 for NaN. `highs` is padded with infinity to a power of two."""
+    places = np.empty(256, np.uint32)
+    # The searches of a tile advance in step, so that the processor overlaps them.
+    for start in range(0, len(values), len(places)):
+        tile = values[start : start + len(places)]
+        for at in range(len(tile)):
+            places[at] = 0
+        step = np.uint32(len(highs) >> 1)
+        while step:
+            for at in range(len(tile)):
+                places[at] += step * np.uint32(highs[np.uint32(places[at] + step - np.uint32(1))] < tile[at])
+            step = np.uint32(step >> 1)
+        for at in range(len(tile)):
+            rows[start + at, feature] = 0 if np.isnan(tile[at]) else places[at] + 1
+
+
+@kernel
+def count_avc_sets(
+    rows: np.ndarray,
+    labels: np.ndarray,
+    weights: Int64Array,
+    slot: Int32Array,
+    low: int,
+    first_cell: Int64Array,
+    n_classes: int,
+    table: Int64Array,
+) -> None:
+    """Count each class in each bin of the features from `low` on. Each slot has a table, and -1 is no slot."""
+    n_features, size = len(first_cell) - 1, first_cell[-1]
+    for row in range(len(rows)):
+        if slot[row] >= 0:
+            cell, weight = slot[row] * size + labels[row], weights[row]
+            for feature in range(n_features):
+                table[np.uint64(cell + first_cell[feature] + rows[row, np.uint64(low + feature)] * n_classes)] += weight
