@@ -1,7 +1,7 @@
 """The two miners that users call. The heavy modules load at `fit`, so that options are checked at once."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,7 @@ lazy from sparkmine.patterns.son.mining import mine as son
 @dataclass(frozen=True, kw_only=True)
 class BasketMiner(MiningOptions, Method):
     job = "baskets"
-    result_tables = ("itemsets", "rules")
+    result_tables = ("itemsets", "rules", "families")
     rehearsal = "sparkmine.patterns.fpgrowth.kernels.rehearsal"
 
     @property
@@ -38,7 +38,9 @@ class BasketMiner(MiningOptions, Method):
         if not isinstance(baskets := distributed(baskets), DataFrame):
             raise InputError("A hit rate needs a DataFrame. Make one with `rdd.map(lambda b: (b,)).toDF(['items'])`.")
         train, test = hold_out(baskets, self.items, [*self.by, *self.attributes], self.seed)
-        with self.fit(train) as model:
+        # Descriptions, and values that limit nothing, would only cost time to fetch.
+        values = self.item_values if self.min_value is not None or self.max_value is not None else None
+        with replace(self, item_names=None, item_values=values).fit(train) as model:
             return measure(model.recommend, test, top)
 
 

@@ -12,6 +12,10 @@ from sparkmine.patterns.measures import MEASURES
 from sparkmine.table.ranges import check_method
 
 _SHARE = "above 0 and at most 1 (5% is 0.05)"
+_SELECTING_RULES = (
+    *("min_support", "min_count", "top_k", "min_value", "max_value", "must_include"),
+    *("min_confidence", "min_lift", "max_p_value", "antecedent", "consequent"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,8 @@ class RuleOptions:
     each ancestor rule predicts. 1.1 is usual."""
     prune_redundant: bool = False
     """Drop a rule when a more general one with the same consequent is at least as confident."""
+    never_recommend: Sequence[str | int] = ()
+    """Items, such as postage or bags, that are mined but left out of recommendations and `families`."""
     max_rules: int = 100_000_000
     """Refuse to make more rules than this."""
 
@@ -69,7 +75,7 @@ class MiningOptions(RuleOptions):
     min_support: float | None = None
     """Least share of all baskets that must hold an itemset. With no threshold, one is chosen from the data."""
     min_count: int | None = None
-    """Least number of baskets that must hold an itemset, in place of `min_support`."""
+    """Least number of baskets that must hold an itemset. Beside `min_support`, it is a floor for small segments."""
     top_k: int | None = None
     """Keep only this many itemsets, the most frequent. Ties go to the shorter, then to the first in order."""
     kind: Literal["all", "closed", "maximal"] = "all"
@@ -84,8 +90,12 @@ class MiningOptions(RuleOptions):
     """Keep the itemsets that hold at least one of these items."""
     exclude: Sequence[str | int] = ()
     """Take these items out of every basket."""
+    item_names: str | DataFrame | None = None
+    """A table, or its path, of two columns: the item, and a description to show beside it. In a job with `item`,
+    it may be a column of the input."""
     item_values: str | DataFrame | None = None
-    """A table, or its path, of two columns: the item, and a value such as its price."""
+    """A table, or its path, of two columns: the item, and a value such as its price, which then ranks the
+    `families`. In a job with `item`, it may be a column of the input."""
     min_value: float | None = None
     """Least sum of `item_values` over an itemset."""
     max_value: float | None = None
@@ -102,6 +112,9 @@ class MiningOptions(RuleOptions):
     """Mine each segment of these columns apart, with support relative to the segment."""
     max_itemsets: int = 100_000_000
     """Refuse to list more itemsets than this."""
+    recommender: Literal["auto", "neighbors", "rules"] = "auto"
+    """What `transform` recommends from. `auto` is the item neighbors, unless an option sets a threshold or says which
+    items rules may hold."""
     output_prefix: str = ""
     """Text put before the name of the column that `transform` adds."""
     seed: int = 0
@@ -122,11 +135,15 @@ class MiningOptions(RuleOptions):
             check_method(name, method)
         self._check_combinations()
 
+    @property
+    def recommends_from_neighbors(self) -> bool:
+        if self.recommender != "auto":
+            return self.recommender == "neighbors"
+        return all(getattr(self, name) == getattr(MiningOptions, name) for name in _SELECTING_RULES)
+
     def _check_combinations(self) -> None:
-        if self.min_support is not None and self.min_count is not None:
-            raise OptionError("Give `min_support` or `min_count`, not both.")
-        if (self.item_values is None) != (self.min_value is None and self.max_value is None):
-            raise OptionError("`item_values` goes with `min_value` or `max_value`: give both or neither.")
+        if self.item_values is None and (self.min_value is not None or self.max_value is not None):
+            raise OptionError("`min_value` and `max_value` need `item_values`.")
         for name in ("level_support", "min_interest"):
             if getattr(self, name) and self.hierarchy is None:
                 raise OptionError(f"`{name}` needs a `hierarchy`.")

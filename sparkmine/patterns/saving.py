@@ -6,7 +6,6 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from sparkmine.columns import column
 from sparkmine.engine.blocks import Stored
@@ -18,6 +17,8 @@ from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.preparation import Preparation, segment_names
 from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.kernels.rows import Rows
+from sparkmine.patterns.options import MiningOptions
+from sparkmine.patterns.rules.families import RANK
 from sparkmine.patterns.tables import Tables
 from sparkmine.storage.publishing import Draft
 from sparkmine.storage.results import SavedResult
@@ -26,26 +27,32 @@ from sparkmine.storage.spreadsheet import write_spreadsheet
 from sparkmine.table.ranges import Ranges
 
 
-def write(draft: Draft, fitted: FittedBaskets, rules: DataFrame, most_right: int, *, csv: bool) -> dict[str, Any]:
+def write(
+    draft: Draft, fitted: FittedBaskets, rules: DataFrame, families: SmallTable, options: MiningOptions, *, csv: bool
+) -> dict[str, Any]:
     """Write the tables. Return what `run.json` must hold besides, for `read`."""
     preparation, tables, itemsets = fitted.preparation, fitted.tables, fitted.itemset_frame()
-    vocabulary = tables.vocabulary.value
-    schema = T.StructType([*tables.by, T.StructField(ITEM, tables.item_type), T.StructField(COUNT, T.LongType())])
     draft.write_table("itemsets", itemsets)
     draft.write_table("rules", rules)
-    draft.write_table("items", SmallTable(vocabulary.keys.append_column(COUNT, pa.array(vocabulary.counts)), schema))
+    draft.write_table("families", families)
+    draft.write_table("items", tables.small(_as_table(tables.vocabulary.value)))
+    if options.recommends_from_neighbors and fitted.neighbors is not None:
+        draft.write_table("neighbors", tables.small(_as_table(fitted.neighbors)))
     if preparation.by:
         draft.write_table("segments", fitted.segment_table())
     if preparation.hierarchy:
         draft.write_table("hierarchy", SmallTable.of(preparation.hierarchy.to_table()))
-    if sides := fitted.sides(most_right):
+    if sides := fitted.sides(options.max_consequent_length):
         draft.write_table("subsets", tables.itemset_frame(sides))
     if csv:
         by = [key.name for key in preparation.by]
-        for name, frame, best in (("itemsets", itemsets, "count"), ("rules", rules, "lift")):
+        for name, frame, best in (
+            ("itemsets", itemsets, [F.desc(COUNT), column("items")]),
+            ("rules", rules, [F.desc("lift"), F.desc(COUNT), column("antecedent"), column("consequent")]),
+            ("families", families.frame(rules.sparkSession), [column(RANK)]),
+        ):
             own = [each for each in frame.columns if each not in by]
-            order = [*map(column, by), F.desc(best), F.desc("count"), *map(column, own[:2])]
-            write_spreadsheet(draft, name, frame.select(*map(column, own + by)), order)
+            write_spreadsheet(draft, name, frame.select(*map(column, own + by)), [*map(column, by), *best])
     attributes = {name: bins and bins.edges for name, bins in preparation.attributes.items()}
     return {"items": preparation.items, "attributes": attributes, "levels": preparation.level_names}
 
@@ -53,16 +60,13 @@ def write(draft: Draft, fitted: FittedBaskets, rules: DataFrame, most_right: int
 def read(result: SavedResult, most_right: int) -> FittedBaskets:
     run, spark = result.run, result.folder.spark
     items = result.small_table("items")
-    *by, item, _ = items.schema.fields
-    keys = segment_names(len(by))
+    *by, item = items.schema.fields[: items.schema.names.index(ITEM) + 1]
     if by:
-        segments = result.small_table("segments").table.rename_columns([*keys, COUNT, "min_count"])
+        segments = _with_our_keys(result.small_table("segments").table, len(by))
     else:
         segments = pa.table({COUNT: [run["counts"]["baskets"]], "min_count": [run["thresholds"]["min_count"]]})
-    order = [(name, "ascending") for name in (*keys, COUNT, ITEM)]
-    table = items.table.rename_columns([*keys, ITEM, COUNT]).sort_by(order).combine_chunks()
-    counts = table[COUNT].to_numpy().copy()
-    vocabulary = Vocabulary(table.drop_columns([COUNT]), counts, segments.drop_columns(["min_count"])).ready()
+    min_counts, segments = segments["min_count"].to_numpy(), segments.select(range(len(by) + 1))
+    vocabulary = _as_vocabulary(items.table, segments)
 
     saved = run["model"]
     preparation = Preparation(
@@ -76,7 +80,29 @@ def read(result: SavedResult, most_right: int) -> FittedBaskets:
     count_sides = (
         partial(_saved_sides, tables, result.table("subsets"), most_right) if result.has_table("subsets") else None
     )
-    return FittedBaskets(preparation, tables, segments["min_count"].to_numpy(), result.table("itemsets"), count_sides)
+
+    def read_neighbors() -> Vocabulary:
+        return _as_vocabulary(result.small_table("neighbors").table, segments)
+
+    find_neighbors = read_neighbors if result.has_table("neighbors") else None
+    return FittedBaskets(preparation, tables, min_counts, result.table("itemsets"), count_sides, find_neighbors)
+
+
+def _as_table(vocabulary: Vocabulary) -> pa.Table:
+    keys = {name: vocabulary.keys[name] for name in vocabulary.keys.column_names}
+    return pa.table(keys | {COUNT: vocabulary.counts} | vocabulary.details)
+
+
+def _as_vocabulary(table: pa.Table, segments: pa.Table) -> Vocabulary:
+    """The columns are the segment's key, the item, its count, and any details."""
+    n_by = segments.num_columns - 1
+    table = _with_our_keys(table, n_by)
+    details = {name: table[name].combine_chunks() for name in table.column_names[n_by + 2 :]}
+    return Vocabulary(table.select(range(n_by + 1)), table[COUNT].to_numpy().copy(), segments, details).ready()
+
+
+def _with_our_keys(table: pa.Table, n_by: int) -> pa.Table:
+    return table.rename_columns([*segment_names(n_by), *table.column_names[n_by:]])
 
 
 def _saved_sides(tables: Tables, sides: DataFrame, saved_right: int, most_right: int) -> Stored[Rows]:

@@ -1,7 +1,9 @@
 """Between blocks of codes and the DataFrames that users see and folders hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,18 +13,31 @@ from pyspark.sql import types as T
 
 from sparkmine.columns import column
 from sparkmine.engine.blocks import Blocks
-from sparkmine.engine.keys import ITEM
+from sparkmine.engine.keys import COUNT, ITEM
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError
 from sparkmine.patterns.input.packing import code_lists, codes_by_segment
 from sparkmine.patterns.input.preparation import segment_names
-from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.input.vocabulary import NAME, NAMES_OF, VALUE, Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules
 from sparkmine.patterns.kernels.rows import Rows, recode
 from sparkmine.patterns.measures import MEASURES, STANDARD
+from sparkmine.patterns.recommend.recommender import INTERCEPT, NEIGHBORS, WEIGHTS
+from sparkmine.patterns.rules.families import EXCESS, EXCESS_VALUE, N_RULES, RANK
 from sparkmine.patterns.rules.generation import rule_columns
+from sparkmine.storage.small_tables import SmallTable
 
-RESERVED_NAMES = {"items", "item", "antecedent", "consequent", "count", "min_count", *STANDARD, *MEASURES}
+TOO_SMALL = "too_small"
+_TYPES: dict[str, T.DataType] = {
+    **dict.fromkeys((COUNT, "min_count", RANK, N_RULES), T.LongType()),
+    **dict.fromkeys((*STANDARD, *MEASURES, EXCESS, EXCESS_VALUE, VALUE, INTERCEPT), T.DoubleType()),
+    **dict.fromkeys(NAMES_OF.values(), T.ArrayType(T.StringType())),
+    NAME: T.StringType(),
+    TOO_SMALL: T.BooleanType(),
+    NEIGHBORS: T.ArrayType(T.IntegerType()),
+    WEIGHTS: T.ArrayType(T.DoubleType()),
+}
+RESERVED_NAMES = {ITEM, *NAMES_OF, *_TYPES}
 
 
 @dataclass(frozen=True)
@@ -32,19 +47,24 @@ class Tables:
     by: tuple[T.StructField, ...]
 
     def itemset_frame(self, itemsets: Blocks[Rows]) -> DataFrame:
-        shared = self.vocabulary
+        def columns(rows: Rows, vocabulary: Vocabulary) -> dict[str, Any]:
+            figures = {COUNT: rows.weights, "support": rows.weights / vocabulary.baskets_of(rows)}
+            return vocabulary.segment_columns(rows) | vocabulary.spelled("items", rows) | figures
 
-        def spell(rows: Rows) -> list[Any]:
-            vocabulary = shared.value
-            support = rows.weights / vocabulary.baskets_of(rows)
-            return [*vocabulary.segment_columns(rows), vocabulary.item_lists(rows), rows.weights, support]
-
-        return itemsets.map(spell).to_frame(self._schema(["items"], ["support"]))
+        return self._frame(itemsets, columns, ["items", COUNT, "support"])
 
     def rule_frame(self, rules: Blocks[Rules], measures: Sequence[str]) -> DataFrame:
-        shared, names = self.vocabulary, [*STANDARD, *measures]
-        columns = rules.map(lambda block: rule_columns(block, shared.value, names))
-        return columns.to_frame(self._schema(["antecedent", "consequent"], names))
+        measures = [*STANDARD, *measures]
+        return self._frame(
+            rules, partial(rule_columns, measures=measures), ["antecedent", "consequent", COUNT, *measures]
+        )
+
+    def small(self, table: pa.Table) -> SmallTable:
+        """Give a table of the driver's the user's types, and the user's `by` columns in front."""
+        keys = segment_names(len(self.by))
+        own = [name for name in table.column_names if name not in keys]
+        schema = self._schema(own).toNullable()
+        return SmallTable(table.select(keys + own).rename_columns(schema.names), schema)
 
     def itemset_blocks(self, frame: DataFrame) -> Blocks[Rows]:
         shared = self.vocabulary
@@ -63,15 +83,17 @@ class Tables:
 
         return self._batches(frame, "antecedent", "consequent", "count", *STANDARD).map(encode)
 
-    def _schema(self, lists: list[str], measures: list[str]) -> T.StructType:
-        return T.StructType(
-            [
-                *self.by,
-                *(T.StructField(name, T.ArrayType(self.item_type, False), False) for name in lists),
-                T.StructField("count", T.LongType(), False),
-                *(T.StructField(name, T.DoubleType(), False) for name in measures),
-            ]
-        )
+    def _frame[B](
+        self, blocks: Blocks[B], spell: Callable[[B, Vocabulary], dict[str, Any]], names: list[str]
+    ) -> DataFrame:
+        shared = self.vocabulary
+        names = names + [NAMES_OF[name] for name in names if name in NAMES_OF and NAME in shared.value.details]
+        pick = itemgetter(*segment_names(len(self.by)), *names)
+        return blocks.map(lambda block: list(pick(spell(block, shared.value)))).to_frame(self._schema(names))
+
+    def _schema(self, names: list[str]) -> T.StructType:
+        types = _TYPES | dict.fromkeys(NAMES_OF, T.ArrayType(self.item_type, False)) | {ITEM: self.item_type}
+        return T.StructType([*self.by, *(T.StructField(name, types[name], False) for name in names)])
 
     def _batches(self, frame: DataFrame, *names: str) -> Blocks[pa.RecordBatch]:
         keys = [column(key.name).alias(alias) for key, alias in zip(self.by, segment_names(len(self.by)), strict=True)]

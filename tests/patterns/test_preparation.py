@@ -62,11 +62,10 @@ def test_an_item_named_like_its_category_stays_apart(spark):
         ({"min_support": 0}, "`min_support` must be above 0"),
         ({"min_support": 5}, "5% is 0.05"),
         ({"min_count": 2.7}, "`min_count` must be a whole number"),
-        ({"min_count": 2, "min_support": 0.1}, "not both"),
         ({"min_confidence": float("nan")}, "must be a number"),
         ({"kind": "open"}, "one of all, closed, maximal"),
         ({"measures": ["levrage"]}, "Did you mean 'leverage'"),
-        ({"max_value": 3}, "`item_values` goes with"),
+        ({"max_value": 3}, "need `item_values`"),
         ({"min_length": 3, "max_length": 2}, "at least `min_length`"),
         ({"bins": {"age": [3, 2]}}, "ascending edges"),
         ({"bins": {"age": 5}}, "`bins` must be"),
@@ -96,3 +95,13 @@ def test_bad_input_gets_its_cause(spark):
     ]:
         with pytest.raises(sm.InputError, match=message):
             sm.FPGrowth(**options).fit(data)
+
+
+def test_quantity_leaves_out_returns(spark):
+    rows = [(1, "a", 2), (1, "b", -1), (1, "c", None), (1, "d", 0), (2, "a", -2)]
+    sales = spark.createDataFrame(rows, "id int, what string, Qty int")
+    assert list(map(tuple, sm.to_baskets(sales, basket="id", item="what", quantity="qty").collect())) == [
+        (1, ["a", "c"])
+    ]
+    with pytest.raises(sm.InputError, match="`quantity` must be a number, but 'what' is string"):
+        sm.to_baskets(sales, basket="id", item="qty", quantity="what")

@@ -8,7 +8,8 @@ from pyspark.ml.fpm import FPGrowth as MLlibFPGrowth
 from pyspark.sql import functions as F
 
 import sparkmine as sm
-from tests.patterns.cases import MINERS, itemsets_of
+from tests.naive.neighbors import cosine_hit_rate
+from tests.patterns.cases import MINERS, frame_of, itemsets_of
 
 # File, support, least count, and the number of all, closed and maximal itemsets.
 FIGURES = [
@@ -83,43 +84,59 @@ def test_itemsets_equal_mllibs(read, name, support):
             assert itemsets_of(miner(min_support=support).fit(data)) == theirs
 
 
-def hit_rates(spark, baskets, **options):
+def held_out(baskets):
     """Every fourth basket is a test basket, less the item at its number modulo its length."""
     train, test = [], []
     for number, basket in enumerate(map(sorted, baskets)):
         if number % 4 == 3 and len(basket) > 1:
             test.append((basket.pop(number % len(basket)), basket))
         else:
-            train.append((basket,))
+            train.append(basket)
+    return train, test
+
+
+def hit_rates(spark, train, test, **options):
     test = spark.createDataFrame(test, "hidden string, items array<string>")
-    with sm.FPGrowth(**options).fit(spark.createDataFrame(train, "items array<string>")) as model:
+    with sm.FPGrowth(**options).fit(frame_of(spark, train)) as model:
         ranked = model.recommend(model.transform(test), 5, "popular", rules=False)
         hits = (
             F.array_contains(f"{name}.item", F.col("hidden")).cast("int") for name in ("recommendations", "popular")
         )
-        rates = ranked.agg(*map(F.avg, hits)).first()
-    print(options, rates)
-    return rates
+        return ranked.agg(*map(F.avg, hits)).first()
 
 
-PAIRS = {"max_length": 2, "min_count": 5, "min_confidence": 0}
-
-
-def test_recommendations_beat_popularity_on_retail(spark, public_data):
-    baskets = [line.split() for line in (public_data / "baskets" / "retail.dat").read_text().splitlines()]
-    rules, popularity = hit_rates(spark, baskets)
-    assert rules > popularity == pytest.approx(0.226, abs=0.001)
-    assert hit_rates(spark, baskets, **PAIRS)[0] >= 0.255
-
-
-@pytest.mark.slow
-def test_recommendations_beat_popularity_on_online_retail(spark, public_data):
+def baskets_in(folder, name):
+    if name != "online-retail":
+        return [line.split("," if name.endswith("csv") else None) for line in (folder / name).read_text().splitlines()]
     invoices = {}
-    for file in sorted((public_data / "baskets" / "online-retail").iterdir()):
+    for file in sorted((folder / name).iterdir()):
         with gzip.open(file, "rt", encoding="utf-8") as lines:
             for row in csv.DictReader(lines):
                 invoices.setdefault(row["InvoiceNo"], set()).add(row["StockCode"])
-    rules, popularity = hit_rates(spark, invoices.values())
-    assert rules > 3 * popularity
-    assert popularity == pytest.approx(0.036, abs=0.001)
-    assert hit_rates(spark, invoices.values(), **PAIRS)[0] >= 0.2
+    return invoices.values()
+
+
+@pytest.mark.parametrize(
+    ("name", "least", "popular"),
+    [
+        ("groceries.csv", 0.34, None),
+        pytest.param("retail.dat", 0.265, 0.226, marks=pytest.mark.slow),
+        pytest.param("online-retail", 0.21, 0.036, marks=pytest.mark.slow),
+    ],
+)
+def test_default_recommendations_beat_cosine_neighbors_and_popularity(spark, public_data, name, least, popular):
+    train, test = held_out(baskets_in(public_data / "baskets", name))
+    ours, popularity = hit_rates(spark, train, test)
+    cosine = max(cosine_hit_rate(train, test, neighbors) for neighbors in (20, 100))
+    print(name, ours, popularity, cosine)
+    assert ours >= max(least, cosine, popularity)
+    assert popular is None or popularity == pytest.approx(popular, abs=0.001)
+
+
+@pytest.mark.slow
+def test_the_herb_markers_of_online_retail_are_one_family(spark, public_data):
+    herbs = {str(code) for code in range(22916, 22922)}
+    model = sm.FPGrowth().fit(frame_of(spark, list(map(list, baskets_in(public_data / "baskets", "online-retail")))))
+    [family] = [row for row in model.families.collect() if herbs & set(row["items"])]
+    assert set(family["items"]) == herbs
+    assert family.n_rules == model.rules.where(F.col("consequent")[0].isin(herbs)).count() > 100

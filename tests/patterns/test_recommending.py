@@ -3,6 +3,7 @@ import datetime
 import pytest
 
 import sparkmine as sm
+from tests.naive import neighbors
 from tests.naive import rules as naive
 from tests.naive.itemsets import frequent_itemsets
 from tests.patterns.cases import ANCESTORS, frame_of, hierarchy_of, random_baskets
@@ -120,3 +121,43 @@ def test_hit_rate_holds_out_a_quarter_of_the_copies_of_a_basket(spark):
     rate = sm.FPGrowth(min_count=2).hit_rate(frame_of(spark, baskets), top=1)
     assert rate.baskets == pytest.approx(500, abs=30)
     assert rate.rules == pytest.approx(0.95, abs=0.025)
+
+
+def assert_like_the_regression(rows, baskets, top, never=()):
+    fitted = neighbors.regressions(baskets)
+    for row in rows:
+        found, expected = plain(row.recommendations), neighbors.recommend(row["items"], fitted, top, never)
+        assert [(item, because) for item, _, because in found] == [(item, because) for item, _, because in expected]
+        assert [each[1] for each in found] == pytest.approx([each[1] for each in expected], abs=1e-6)
+
+
+def test_by_default_each_segment_recommends_from_its_item_neighbors(spark, tmp_path):
+    stores = {1: random_baskets(5, n=900), 2: random_baskets(6, n=700)}
+    schema = "store int, items array<string>"
+    training = spark.createDataFrame([(store, b) for store, own in stores.items() for b in own], schema)
+    new = spark.createDataFrame([(store, basket) for store in (1, 2, 3) for basket in NEW], schema)
+    fitted = sm.FPGrowth(by="store", never_recommend="c").fit(training)
+    rows = fitted.transform(new, top=4).collect()
+    for store, own in stores.items():
+        assert_like_the_regression([row for row in rows if row.store == store], own, 4, never="c")
+    popular = [naive.recommend(basket, {}, [*stores[1], *stores[2]], 4, never="c") for basket in NEW]
+    assert [plain(row.recommendations) for row in rows if row.store == 3] == popular
+    fitted.save(tmp_path / "m")
+    assert sm.load(spark, tmp_path / "m").transform(new, top=4).collect() == rows
+
+
+def test_an_option_that_selects_rules_recommends_from_them(spark):
+    fitted = sm.FPGrowth(min_count=8, recommender="neighbors").fit(frame_of(spark, random_baskets(5, n=900)))
+    assert_like_the_regression(fitted.transform(frame_of(spark, NEW)).collect(), random_baskets(5, n=900), 5)
+    strict = sm.FPGrowth().fit(frame_of(spark, BASKETS)).with_rules(min_confidence=0.6, never_recommend="a")
+    rules = naive.rules(BASKETS, frequent_itemsets(BASKETS, 2), min_confidence=0.6)
+    found = [plain(row.recommendations) for row in strict.transform(frame_of(spark, NEW)).collect()]
+    assert found == [naive.recommend(basket, rules, BASKETS, 5, never="a") for basket in NEW]
+
+
+def test_too_many_pairs_raise_the_count_that_a_pair_needs(spark, monkeypatch):
+    monkeypatch.setattr("sparkmine.patterns.recommend.neighbors.MOST_PAIRS", 30)
+    baskets = [list(range(20))] * 2 + [[30, 31]] * 9 + [[40]] * 15
+    fitted = sm.FPGrowth().fit(frame_of(spark, baskets, kind="int"))
+    rows = fitted.transform(frame_of(spark, [[30], [0]], kind="int"), top=1).collect()
+    assert [(row.recommendations[0].item, row.recommendations[0].because) for row in rows] == [(31, [30]), (40, [])]

@@ -9,17 +9,23 @@ from pyspark.sql import types as T
 from sparkmine.columns import column, find_column, refuse_taken_names
 from sparkmine.engine.failures import CLOSING, OPENING
 from sparkmine.engine.frames import takes_pandas
-from sparkmine.errors import OptionError
+from sparkmine.errors import InputError, OptionError
 
 
 @takes_pandas
 def to_baskets(
-    sales: DataFrame, *, basket: str | Sequence[str], item: str, keep: str | Sequence[str] = ()
+    sales: DataFrame,
+    *,
+    basket: str | Sequence[str],
+    item: str,
+    keep: str | Sequence[str] = (),
+    quantity: str | None = None,
 ) -> DataFrame:
     """Group rows by the `basket` columns, and collect `item` into the sorted array column `items`.
 
     The columns in `keep` come along, and must have one value in each basket. A row whose basket key holds
-    a null gives a null basket, which the miners skip and report.
+    a null gives a null basket, which the miners skip and report. Rows whose `quantity` is zero or less, such as
+    returns, are left out.
     """
     keys = _found(sales, basket, "basket")
     item = find_column(sales, item, "item")
@@ -30,6 +36,8 @@ def to_baskets(
         raise OptionError(f"{item!r} cannot be both the `item` and part of the `basket` key.")
     carried = T.StructType([sales.schema[name] for name in (*keys, *kept)])
     refuse_taken_names(carried, ["items"], "Rename it, since the baskets will have that name.")
+    if quantity is not None:
+        sales = sales.where(~is_return(sales, quantity))
 
     keyless = F.greatest(F.lit(False), *(column(name).isNull() for name in keys))
     # Keyless rows stay apart, so that they can be counted and do not all meet in one task.
@@ -40,6 +48,14 @@ def to_baskets(
         .agg(*map(_only_value, kept), F.when(~keyless, F.sort_array(F.collect_set(column(item)))).alias("items"))
         .drop("sparkmine_keyless")
     )
+
+
+def is_return(sales: DataFrame, quantity: str) -> Column:
+    """A row with no quantity is no return."""
+    found = sales.schema[find_column(sales, quantity, "quantity")]
+    if not isinstance(found.dataType, T.NumericType | T.NullType):
+        raise InputError(f"The `quantity` must be a number, but {found.name!r} is {found.dataType.simpleString()}.")
+    return F.coalesce(column(found.name) <= 0, F.lit(False))
 
 
 def check_together(basket: str | Sequence[str], item: str | None) -> None:

@@ -11,9 +11,11 @@ import pyarrow.compute as pc
 from sparkmine.engine.blocks import Blocks, Note, Stored
 from sparkmine.engine.kernels.arrays import positions_by_group
 from sparkmine.engine.keys import COUNT, ITEM, decoded, key_hashes, summed
+from sparkmine.engine.lease import Lease
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError
 from sparkmine.patterns.input.packing import Packed, Packer, check_one_type, full_blocks, packed_checksum
+from sparkmine.patterns.input.preparation import segment_names
 
 MOST_SEGMENTS = 1_000_000
 DRIVER_TALLY_BYTES = 32 << 20
@@ -71,9 +73,13 @@ class ItemCounts:
             return self.counts.map(compute).collect()
         return [compute(self.counts)]
 
-    def release_counts(self) -> None:
-        if isinstance(self.counts, Stored):
-            self.counts.release()
+    @property
+    def leases(self) -> tuple[Lease, ...]:
+        return self.blocks.leases + (self.counts.leases if isinstance(self.counts, Stored) else ())
+
+    def release(self) -> None:
+        for lease in self.leases:
+            lease.release()
 
 
 def count_items(batches: Blocks[pa.RecordBatch], packer: Packer) -> ItemCounts:
@@ -90,7 +96,7 @@ def count_items(batches: Blocks[pa.RecordBatch], packer: Packer) -> ItemCounts:
     packed = batches.stream(full_blocks).map(lambda batch: shared.value.pack(batch))
     blocks = packed.checked_by(packed_checksum).stream(tallying).store()
     try:
-        return _summarise(blocks, packer.segment_columns)
+        return _summarise(blocks, segment_names(len(packer.preparation.by)))
     except BaseException:
         blocks.release()
         raise

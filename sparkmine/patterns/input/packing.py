@@ -15,7 +15,7 @@ from sparkmine.engine.keys import COUNT, ITEM, key_hashes, number_keys
 from sparkmine.errors import InputError, LimitError
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.kernels.packing import checksum, drop_repeats
-from sparkmine.patterns.input.preparation import BASKETS, N_ATTRIBUTES
+from sparkmine.patterns.input.preparation import BASKETS, N_ATTRIBUTES, Preparation, segment_names
 
 BLOCK_ITEMS = 1 << 20
 MOST_ITEMS_IN_A_BASKET = 100_000
@@ -60,11 +60,11 @@ def with_ancestors(baskets: CodedBaskets, hierarchy: Hierarchy | None) -> CodedB
 
 @dataclass(frozen=True)
 class Packer:
-    segment_columns: list[str]
-    hierarchy: Hierarchy | None
+    preparation: Preparation
     max_basket_size: int | None
 
     def pack(self, batch: pa.RecordBatch) -> Packed:
+        segment_columns = segment_names(len(self.preparation.by))
         null_baskets, large_baskets = batch[BASKETS].null_count, 0
         if null_baskets:
             batch = batch.filter(batch[BASKETS].is_valid())
@@ -76,14 +76,16 @@ class Packer:
             batch, sizes = batch.filter(sizes <= self.max_basket_size), sizes[sizes <= self.max_basket_size]
             baskets = code_lists(batch[BASKETS])
         if sizes.max(initial=0) > MOST_ITEMS_IN_A_BASKET:
+            by = pa.table(batch.select(segment_columns))
+            place = f" of the segment {self.preparation.segment_label(by, int(sizes.argmax()))}" * bool(segment_columns)
             raise LimitError(
-                f"A basket has {sizes.max():,} distinct items, and the limit is {MOST_ITEMS_IN_A_BASKET:,}. "
+                f"A basket{place} has {sizes.max():,} distinct items, and the limit is {MOST_ITEMS_IN_A_BASKET:,}. "
                 "Check the `basket` key, or leave such baskets out with `max_basket_size`."
             )
-        values, offsets, codes = with_ancestors(baskets, self.hierarchy)
+        values, offsets, codes = with_ancestors(baskets, self.preparation.hierarchy)
         keys, segments = {ITEM: values}, {COUNT: [batch.num_rows]}
-        if self.segment_columns:
-            keys, segments, codes = codes_by_segment(batch, self.segment_columns, CodedBaskets(values, offsets, codes))
+        if segment_columns:
+            keys, segments, codes = codes_by_segment(batch, segment_columns, CodedBaskets(values, offsets, codes))
         counts = np.bincount(codes, minlength=len(keys[ITEM]))
         codes = codes.astype(np.min_scalar_type(len(counts)))
         table = pa.table({**keys, COUNT: counts})

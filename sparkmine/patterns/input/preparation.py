@@ -13,16 +13,15 @@ from pyspark.sql import types as T
 
 from sparkmine.columns import column, find_column, folded
 from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.keys import COUNT
 from sparkmine.errors import InputError, LimitError, OptionError
 from sparkmine.patterns.input.conversion import as_text, converted, refusal
 from sparkmine.patterns.input.hierarchy import Hierarchy
+from sparkmine.patterns.input.item_tables import fetch_hierarchy
 from sparkmine.patterns.options import MiningOptions
-from sparkmine.storage.read_options import ReadOptions
-from sparkmine.storage.reading import open_table
 from sparkmine.table.ranges import Ranges, fit_ranges
 
 BASKETS, N_ATTRIBUTES = "baskets", "n_attributes"
-MOST_ITEM_TABLE_ROWS = 10_000_000
 _DEFAULT_BINS = "frequency:4"
 
 
@@ -39,7 +38,7 @@ class Preparation:
     def fit(spark: SparkSession, data: DataFrame | RDD[Any], options: MiningOptions) -> Preparation:
         hierarchy, level_names = None, ()
         if options.hierarchy is not None:
-            chains = item_table(spark, options.hierarchy, "hierarchy", all_text=True)
+            chains = fetch_hierarchy(spark, options.hierarchy)
             hierarchy, level_names = Hierarchy.of_chains(chains), tuple(chains.column_names)
         if not isinstance(data, DataFrame):
             if options.by or options.attributes:
@@ -92,6 +91,19 @@ class Preparation:
             )
         return name, kind.elementType
 
+    def segment_label(self, segments: pa.Table, row: int) -> str:
+        """Write one segment's key as `Country=France`."""
+        return ", ".join(f"{key.name}={segments[n][row].as_py()}" for n, key in enumerate(self.by))
+
+    def blaming(self, refusal: LimitError, segments: pa.Table, row: int) -> LimitError:
+        """Add to a refusal the segment that is most to blame for it, if there are segments."""
+        if not self.by:
+            return refusal
+        return LimitError(
+            f"{refusal} The most are in the segment {self.segment_label(segments, row)} (baskets: "
+            f"{segments[COUNT][row].as_py():,}). `min_count` beside `min_support` leaves small segments out."
+        )
+
     def is_plain_item(self, items: pa.Array) -> np.ndarray:
         """Tell the baskets' own items from the groups and attributes that were added to them."""
         plain = self.hierarchy.levels_of(items) == 0 if self.hierarchy else np.ones(len(items), np.bool_)
@@ -117,27 +129,6 @@ def batch_of_lists(baskets: list[Any]) -> pa.RecordBatch:
     elif item not in (pa.string(), pa.null()):
         raise InputError(f"{expected}, but this one holds {str(next(b for b in baskets if b is not None))[:80]}.")
     return pa.record_batch({BASKETS: lists})
-
-
-def item_table(spark: SparkSession, table: str | DataFrame, option: str, *, all_text: bool) -> pa.Table:
-    """Fetch the distinct rows of a table about items, with its first column, or all of them, as text."""
-    if isinstance(table, str):
-        path, table = table, open_table(spark, table, ReadOptions(), lambda name: False).frame
-        if not all_text:
-            item = folded(table.columns[0])
-            table = open_table(spark, path, ReadOptions(), lambda name: name != item).frame
-    if len(table.columns) < 2:
-        raise InputError(f"The `{option}` table needs the item in its first column, and another column.")
-    selected = [
-        column(name).cast("string").alias(name) if all_text or position == 0 else column(name)
-        for position, name in enumerate(table.columns)
-    ]
-    rows = table.select(*selected).distinct().limit(MOST_ITEM_TABLE_ROWS + 1).toArrow()
-    if rows.num_rows > MOST_ITEM_TABLE_ROWS:
-        raise LimitError(f"The `{option}` table has more than {MOST_ITEM_TABLE_ROWS:,} distinct rows.")
-    if not rows.num_rows:
-        raise InputError(f"The `{option}` table has no rows.")
-    return rows
 
 
 def _segment_key(frame: DataFrame, fitted: T.StructField) -> Column:

@@ -1,6 +1,6 @@
 """The items that a model knows, and their codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sparkmine.engine.compiling import BoolArray, Int32Array, Int64Array
+from sparkmine.engine.compiling import BoolArray, FloatArray, Int32Array, Int64Array
 from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.kernels.rows import Rows, first_items, from_matrix, recode
+
+NAME, VALUE = "item_name", "item_value"
+NAMES_OF = {"items": "item_names", "antecedent": "antecedent_names", "consequent": "consequent_names"}
+"""For each column that lists items, the column that lists their descriptions."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Vocabulary:
     counts: Int64Array
     segments: pa.Table
     """Each segment's key and number of baskets."""
+    details: dict[str, pa.Array] = field(default_factory=dict)
+    """More columns with a value for each code, such as its `NAME` and its `VALUE`."""
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -64,13 +70,25 @@ class Vocabulary:
         """Give the number of baskets in each row's segment."""
         return self.segments[COUNT].to_numpy()[self.segment_of(rows)]
 
-    def segment_columns(self, rows: Rows) -> list[pa.Array]:
-        return [values.combine_chunks().take(self.segment_of(rows)) for values in self.segments.columns[:-1]]
+    def segment_columns(self, rows: Rows) -> dict[str, pa.Array]:
+        segment = self.segment_of(rows)
+        return {name: self.segments[name].combine_chunks().take(segment) for name in self.segments.column_names[:-1]}
 
-    def item_lists(self, rows: Rows) -> pa.Array:
-        """Spell rows out as sorted arrays of the user's items."""
-        places = recode(rows, self.place)
-        return pa.ListArray.from_arrays(places.offsets, self.values.take(places.items))
+    @cached_property
+    def names(self) -> pa.Array:
+        """The description of each of the `values`."""
+        return self.details[NAME].take(np.unique(self.place, return_index=True)[1])
+
+    @cached_property
+    def worth(self) -> FloatArray:
+        """Each code's `VALUE`, or 0."""
+        return self.details[VALUE].fill_null(0).to_numpy() if VALUE in self.details else np.zeros(len(self))
+
+    def spelled(self, name: str, rows: Rows, *, sort: bool = True) -> dict[str, pa.Array]:
+        """Spell rows out as a column of arrays of the user's items, and one of their descriptions if there are any."""
+        places = recode(rows, self.place).items if sort else self.place[rows.items]
+        columns = {name: self.values} | ({NAMES_OF[name]: self.names} if NAME in self.details else {})
+        return {key: pa.ListArray.from_arrays(rows.offsets, words.take(places)) for key, words in columns.items()}
 
     def named(self, names: Any) -> BoolArray:
         return is_named(self.keys[ITEM], names)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sparkmine.engine.compiling import Int64Array
+from sparkmine.errors import LimitError
 from sparkmine.patterns.fpgrowth import mining as fpgrowth
 from sparkmine.patterns.itemsets.condensing import condense, widened
 from sparkmine.patterns.itemsets.thresholds import descend_to_best
@@ -20,10 +21,26 @@ type Algorithm = Callable[[ItemsetSearch, int], Mined]
 """Finds a search's itemsets. It may refuse as soon as there are more than the given number."""
 
 
-def mine(algorithm: Algorithm, search: ItemsetSearch, limit: int) -> Mined:
+def mine(algorithm: Algorithm, planner: SearchPlanner, search: ItemsetSearch, limit: int) -> Mined:
+    """Find the itemsets of the search's kind. A refusal names the segment that has the most."""
+    try:
+        return _mine_kind(algorithm, search, limit)
+    except LimitError as refusal:
+        if not planner.preparation.by:
+            raise
+        direct = search.limits.kind == ALL or _finds_kind(algorithm, search)
+        segment = fpgrowth.largest_segment(search if direct else widened(search), limit)
+        raise planner.preparation.blaming(refusal, planner.item_counts.segments, segment) from None
+
+
+def _finds_kind(algorithm: Algorithm, search: ItemsetSearch) -> bool:
     # FP-growth finds closed and maximal sets directly, but not with a hierarchy: an item's ancestors are in all of
     # its baskets, yet may not join it in a closed set.
-    if search.limits.kind == ALL or (algorithm is fpgrowth.mine and not search.limits.ancestors.size):
+    return algorithm is fpgrowth.mine and not search.limits.ancestors.size
+
+
+def _mine_kind(algorithm: Algorithm, search: ItemsetSearch, limit: int) -> Mined:
+    if search.limits.kind == ALL or _finds_kind(algorithm, search):
         mined = algorithm(search, limit)
     else:
         every = algorithm(widened(search), max(limit, MOST_BEFORE_CONDENSING))
@@ -55,7 +72,7 @@ def mine_top(algorithm: Algorithm, planner: SearchPlanner, min_counts: Int64Arra
     while not done:
         best.itemsets.release()
         search = planner.plan(min_counts, floors).limited(max_length=longest)
-        mined = mine(algorithm, search, max(options.max_itemsets, MOST_BEFORE_CONDENSING))
+        mined = mine(algorithm, planner, search, max(options.max_itemsets, MOST_BEFORE_CONDENSING))
         try:
             best = choose_best(mined.itemsets, search.vocabulary, k)
         finally:
@@ -64,6 +81,7 @@ def mine_top(algorithm: Algorithm, planner: SearchPlanner, min_counts: Int64Arra
         floors, done = np.where(short, np.maximum(floors * 2 // 3, lowest), floors), not short.any()
     if best.found.sum() > options.max_itemsets:
         best.itemsets.release()
-        raise too_many_itemsets(options.max_itemsets)
+        refusal = too_many_itemsets(options.max_itemsets)
+        raise planner.preparation.blaming(refusal, planner.item_counts.segments, int(best.found.argmax()))
     reached = np.where((best.found > 0) & (kind != MAXIMAL), best.lowest, min_counts)
     return replace(mined, itemsets=best.itemsets, total=int(best.found.sum())), reached

@@ -13,12 +13,17 @@ from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError
 from sparkmine.patterns.fpgrowth.mining import growing, open_bar
 from sparkmine.patterns.fpgrowth.sharding import Shard, shard_rounds
+from sparkmine.patterns.input.preparation import Preparation
 from sparkmine.patterns.input.vocabulary import Vocabulary
-from sparkmine.patterns.kernels.rows import Rows, by_group, concat, lengths, pieces, recode, take, where
+from sparkmine.patterns.kernels.rows import Rows, by_group, concat, lengths, pieces, ranks_within, recode, take, where
 from sparkmine.patterns.kernels.trie import build_trie
 from sparkmine.patterns.search.planning import ItemsetSearch
 
 MOST_COMPARED = 100_000_000
+_TOO_MANY_TIES = (
+    f"More than {MOST_COMPARED:,} itemsets tie for the last of the `top_k` places. "
+    "Use `kind` closed, lower `min_length`, or set `max_basket_size`."
+)
 _TASK_ROWS = 5_000_000
 
 
@@ -33,12 +38,14 @@ class Best:
     longest: Int64Array
 
 
-def search_best(search: ItemsetSearch, k: int) -> Best:
+def search_best(search: ItemsetSearch, k: int, preparation: Preparation) -> Best:
     """Run FP-growth, with each task raising its threshold to the count of its k-th best itemset so far."""
     vocabulary, itemset_filter = (
         search.vocabulary,
         Shared(search.baskets.spark, search.itemset_filter, "frequent items"),
     )
+    # Tasks need only the names of the `by` columns, and not the hierarchy.
+    blaming = Preparation(None, preparation.by).blaming
 
     def best_of_task(shards: Iterator[Shard]) -> Iterator[Rows]:
         bar, held, compared = open_bar(vocabulary.value.segments.num_rows), concat([]), 0
@@ -46,10 +53,11 @@ def search_best(search: ItemsetSearch, k: int) -> Best:
             own_bar = bar.copy()
             with closing(growing(shard, False, own_bar, min(max(k, 1024), 1 << 20))) as batches:
                 for rows, _ in batches:
-                    compared = _within_limit(compared + len(rows.weights), k * len(bar))
                     if not len(rows.weights):
                         continue
                     current = vocabulary.value.segment_of(rows)[-1]
+                    if (compared := compared + len(rows.weights)) > max(MOST_COMPARED, 20 * k * len(bar)):
+                        raise blaming(LimitError(_TOO_MANY_TIES), vocabulary.value.segments, current)
                     rows = itemset_filter.value(recode(rows, np.arange(len(vocabulary.value), dtype=np.int32)))
                     held, segment, rank = _ranked(concat([held, rows]), vocabulary.value, k)
                     last = rank == k - 1
@@ -102,14 +110,5 @@ def _ranked(rows: Rows, vocabulary: Vocabulary, k: int) -> tuple[Rows, np.ndarra
     _, tie_order = build_trie(recode(rows, vocabulary.place), np.zeros(len(segment)), 1)
     order = np.lexsort((tie_order, -rows.weights, segment))
     segment = segment[order]
-    rank = np.arange(len(order)) - np.searchsorted(segment, segment)
+    rank = ranks_within(segment)
     return take(rows, order[rank < k]), segment[rank < k], rank[rank < k]
-
-
-def _within_limit(compared: int, wanted: int) -> int:
-    if compared > max(MOST_COMPARED, 20 * wanted):
-        raise LimitError(
-            f"More than {MOST_COMPARED:,} itemsets tie for the last of the `top_k` places. "
-            "Use `kind` closed, lower `min_length`, or set `max_basket_size`."
-        )
-    return compared

@@ -66,6 +66,16 @@ def by_group(rows: Rows, group: np.ndarray) -> Iterator[tuple[int, Rows]]:
     return ((number, take(rows, picks)) for number, picks in positions_by_group(group))
 
 
+def ranks_within(groups: np.ndarray) -> Int64Array:
+    """Number the members of each group from 0. The groups must be in ascending order."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def row_numbers(rows: Rows) -> Int64Array:
+    """Give the row of each of the `items`."""
+    return np.repeat(np.arange(len(rows.weights)), lengths(rows))
+
+
 def row_sums(rows: Rows, value: np.ndarray) -> np.ndarray:
     """Sum `value[item]` over each row. If the running total overflows, its differences are still right."""
     running = np.concatenate([np.zeros(1, value.dtype), np.cumsum(value[rows.items], dtype=value.dtype)])

@@ -1,6 +1,6 @@
-"""Recommend items for baskets, from the rules that match them and then from what is popular."""
+"""Recommend items for baskets, from matching rules or from item neighbors, and then from what is popular."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +22,14 @@ from sparkmine.patterns.input.conversion import check_numbers_can_name
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.packing import code_lists, with_ancestors
 from sparkmine.patterns.input.preparation import BASKETS, Preparation, batch_of_lists
-from sparkmine.patterns.input.vocabulary import Vocabulary
-from sparkmine.patterns.itemsets.kernels.splitting import Rules, concat_rules, take_rules
-from sparkmine.patterns.kernels.rows import Rows, concat, first_items, lengths, recode, take, unweighted
+from sparkmine.patterns.input.vocabulary import NAME, Vocabulary
+from sparkmine.patterns.itemsets.kernels.splitting import Rules, take_rules
+from sparkmine.patterns.kernels.rows import Rows, concat, lengths, recode, take, unweighted, where
 from sparkmine.patterns.kernels.trie import build_trie
-from sparkmine.patterns.recommend.kernels.ranking import Offers, best_offers
+from sparkmine.patterns.recommend.kernels.ranking import Offers, best_offers, best_sums
 
+INTERCEPT, NEIGHBORS, WEIGHTS = "neighbor_intercept", "neighbor_rows", "neighbor_weights"
+"""The details of a vocabulary that holds item neighbors."""
 SHRINKAGE = 20
 """Baskets added to each antecedent's count, so that 3 of 3 ranks below 80 of 100."""
 _MOST_PLACES = 1 << 22
@@ -38,47 +40,32 @@ class Recommender:
     """Items are indices into `values`. The trie has a root for each segment, and a last one for unseen ones."""
 
     offers: Offers
-    scores: FloatArray
     because: Rows
+    """Each offer's antecedent."""
+    intercepts: FloatArray | None
+    """For item neighbors, whose offers add up: the intercept of each offer's item."""
     values: pa.Array
+    names: pa.Array | None
     segments: KeyIndex
     n_segments: int
     hierarchy: Hierarchy | None
 
     @staticmethod
-    def build(blocks: list[Rules], vocabulary: Vocabulary, preparation: Preparation, popular: bool) -> Recommender:
-        """Index the rules with one plain item on the right. A root offers its segment's popular items."""
-        plain, n_segments = preparation.is_plain_item(vocabulary.keys[ITEM]), vocabulary.segments.num_rows
-        rules = concat_rules(blocks)
-        rules = take_rules(
-            rules, np.flatnonzero((lengths(rules.consequents) == 1) & plain[first_items(rules.consequents)])
-        )
-        right, place = rules.consequents.items, vocabulary.place
-        antecedents = recode(rules.antecedents, place)
-        trie, node = build_trie(antecedents, vocabulary.segment[right], n_segments + 1)
+    def of_rules(
+        rules: Rules, vocabulary: Vocabulary, preparation: Preparation, never: Sequence[str | int], popular: bool
+    ) -> Recommender:
+        rules = take_rules(rules, np.flatnonzero(lengths(rules.consequents) == 1))
+        scores = rules.counts / (rules.antecedents.weights + SHRINKAGE)
+        links = rules.antecedents, rules.consequents.items, scores
+        return _indexed(*links, None, vocabulary, preparation, never, popular)
 
-        baskets, codes = vocabulary.segments[COUNT].to_numpy(), np.flatnonzero(plain & popular)
-        overall = np.bincount(place[codes], vocabulary.counts[codes], len(vocabulary.values))
-        anywhere = np.flatnonzero(overall)
-        item = np.concatenate([place[right], place[codes], anywhere]).astype(np.int32)
-        node = np.concatenate([node, vocabulary.segment[codes], np.full(len(anywhere), n_segments)])
-        popularity = np.concatenate([vocabulary.counts[right], vocabulary.counts[codes], overall[anywhere]])
-        scores = np.concatenate(
-            [
-                rules.counts / (rules.antecedents.weights + SHRINKAGE),
-                vocabulary.counts[codes] / baskets[vocabulary.segment[codes]],
-                overall[anywhere] / baskets.sum(),
-            ]
-        )
-        order = np.lexsort((node, item, -popularity, -scores, node <= n_segments))
-        item, node = item[order], node[order]
-        starts = offsets_of(np.bincount(node, minlength=len(trie.item)))
-        offers = Offers(trie, starts, np.argsort(node, kind="stable").astype(np.int32), item)
-        no_reasons = unweighted(np.zeros(len(item) - len(right) + 1, np.int32), right[:0])
-        because, values = take(concat([antecedents, no_reasons]), order), vocabulary.values
-        return Recommender(
-            offers, scores[order], because, values, vocabulary.segment_index, n_segments, preparation.hierarchy
-        )
+    @staticmethod
+    def of_neighbors(vocabulary: Vocabulary, preparation: Preparation, never: Sequence[str | int]) -> Recommender:
+        neighbors, weights, intercepts = (vocabulary.details[name] for name in (NEIGHBORS, WEIGHTS, INTERCEPT))
+        sources = neighbors.flatten().to_numpy().copy()
+        antecedents = unweighted(np.arange(len(sources) + 1, dtype=np.int32), sources)
+        links = antecedents, neighbors.value_parent_indices().to_numpy(), weights.flatten().to_numpy()
+        return _indexed(*links, intercepts.to_numpy(), vocabulary, preparation, never, True)
 
     def recommend(self, batch: pa.RecordBatch, top: int) -> pa.Array:
         top = max(1, min(top, len(self.values)))
@@ -96,17 +83,59 @@ class Recommender:
         segment = self.segments.find(batch)
         null = batch[BASKETS].is_null()
         root = np.where(np.asarray(null, np.bool_), -1, np.where(segment < 0, self.n_segments, segment))
-        starts, offer = best_offers(
-            self.offers, recode(unweighted(coded.offsets, coded.codes), places), root, len(self.values), top
-        )
-        because = take(self.because, offer.astype(np.int64))
+        request = recode(unweighted(coded.offsets, coded.codes), places), root, len(self.values), top
+        if self.intercepts is None:
+            starts, offer = best_offers(self.offers, *request)
+            scores = self.offers.score[offer]
+        else:
+            starts, offer, scores = best_sums(self.offers, self.intercepts, *request)
+        item, because = self.offers.item[offer], take(self.because, offer.astype(np.int64))
         fields = {
-            "item": self.values.take(self.offers.item[offer]),
-            "score": pa.array(self.scores[offer]),
+            "item": self.values.take(item),
+            "score": pa.array(np.clip(scores, 0, 1)),
             "because": pa.ListArray.from_arrays(because.offsets, self.values.take(because.items)),
+            **({} if self.names is None else {"name": self.names.take(item)}),
         }
         entries = pa.StructArray.from_arrays(list(fields.values()), list(fields))
         return pa.ListArray.from_arrays(starts, entries, mask=null)
+
+
+def _indexed(
+    left: Rows,
+    right: np.ndarray,
+    scores: FloatArray,
+    intercepts: FloatArray | None,
+    vocabulary: Vocabulary,
+    preparation: Preparation,
+    never: Sequence[str | int],
+    popular: bool,
+) -> Recommender:
+    """Index scored links from the codes on the left to one on the right. A root offers its segment's popular items."""
+    allowed = preparation.is_plain_item(vocabulary.keys[ITEM]) & ~vocabulary.named(never)
+    place, segment, counts, values = vocabulary.place, vocabulary.segment, vocabulary.counts, vocabulary.values
+    baskets, n_segments = vocabulary.segments[COUNT].to_numpy(), vocabulary.segments.num_rows
+    left, scores, right = recode(where(left, allowed[right]), place), scores[allowed[right]], right[allowed[right]]
+    trie, node = build_trie(left, segment[right], n_segments + 1)
+
+    codes, alone = np.flatnonzero(allowed & popular), counts / baskets[segment] if intercepts is None else intercepts
+    overall = np.bincount(place[codes], counts[codes], len(values))
+    anywhere = np.flatnonzero(overall)
+    item = np.concatenate([place[right], place[codes], anywhere]).astype(np.int32)
+    node = np.concatenate([node, segment[codes], np.full(len(anywhere), n_segments)])
+    popularity = np.concatenate([counts[right], counts[codes], overall[anywhere]])
+    scores = np.concatenate([scores, alone[codes], overall[anywhere] / baskets.sum()])
+    order = np.lexsort((node, item, -popularity, -scores, node <= n_segments))
+
+    starts = offsets_of(np.bincount(node, minlength=len(trie.item)))
+    offers = Offers(trie, starts, np.argsort(node[order], kind="stable").astype(np.int32), item[order], scores[order])
+    n_popular = len(item) - len(right)
+    because = take(concat([left, unweighted(np.zeros(n_popular + 1, np.int32), right[:0])]), order)
+    if intercepts is not None:
+        intercepts = np.append(intercepts[right], np.zeros(n_popular))[order]
+    names = vocabulary.names if NAME in vocabulary.details else None
+    return Recommender(
+        offers, because, intercepts, values, names, vocabulary.segment_index, n_segments, preparation.hierarchy
+    )
 
 
 def recommend_frame(
@@ -122,6 +151,8 @@ def recommend_frame(
         if isinstance(kind, T.NumericType):
             check_numbers_can_name(recommender.value.values, given)
     entry = T.StructType().add("item", item_type).add("score", T.DoubleType()).add("because", T.ArrayType(item_type))
+    if recommender.value.names is not None:
+        entry = entry.add("name", T.StringType())
     added, inputs = T.StructType().add(name, T.ArrayType(entry)), preparation.columns(frame, item_type)
     return append_columns(frame, inputs, lambda batch: [recommender.value.recommend(batch, top)], added)
 

@@ -42,11 +42,16 @@ def contingency(rules: Rules, vocabulary: Vocabulary) -> Contingency:
     return Contingency(*(each.astype(np.float64) for each in counts))
 
 
-def rule_columns(rules: Rules, vocabulary: Vocabulary, measures: Sequence[str]) -> list[Any]:
-    """Spell rules out: the `by` columns, both sides, the count, and the measures."""
-    table, sides = contingency(rules, vocabulary), map(vocabulary.item_lists, (rules.antecedents, rules.consequents))
-    values = ((STANDARD | MEASURES)[name](table) for name in measures)
-    return [*vocabulary.segment_columns(rules.consequents), *sides, rules.counts, *values]
+def rule_columns(rules: Rules, vocabulary: Vocabulary, measures: Sequence[str] = tuple(STANDARD)) -> dict[str, Any]:
+    """Spell rules out: the segment's key, both sides, the count, and the measures."""
+    table = contingency(rules, vocabulary)
+    return {
+        **vocabulary.segment_columns(rules.consequents),
+        **vocabulary.spelled("antecedent", rules.antecedents),
+        **vocabulary.spelled("consequent", rules.consequents),
+        "count": rules.counts,
+        **{name: (STANDARD | MEASURES)[name](table) for name in measures},
+    }
 
 
 def _rounds(

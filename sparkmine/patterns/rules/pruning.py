@@ -14,7 +14,7 @@ from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.vocabulary import Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules, concat_rules, take_rules
 from sparkmine.patterns.kernels.index import find_rows, first_equal, index_rows
-from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_sums, slice_of, take
+from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_numbers, row_sums, slice_of, take
 from sparkmine.patterns.kernels.trie import build_trie, has_subset_as_strong
 from sparkmine.patterns.measures import MEASURES
 from sparkmine.patterns.options import RuleOptions
@@ -116,7 +116,7 @@ def _predicted(
     items = np.insert(left.items, np.repeat(left.offsets[1:], lengths(right)), right.items + np.int32(n_items))
     keys = Rows(left.offsets + right.offsets, items, rules.counts)
     index, same_codes = index_rows(keys), np.arange(2 * n_items, dtype=np.int32)
-    rule_at, confidence = np.repeat(np.arange(len(rules.counts)), lengths(keys)), rules.counts / left.weights
+    rule_at, confidence = row_numbers(keys), rules.counts / left.weights
     predicted = np.zeros(len(rules.counts), np.bool_)
     for start in range(0, len(items), _PIECE_RULES):
         place, step = np.nonzero(ancestors[items[start : start + _PIECE_RULES] % n_items] >= 0)

@@ -15,12 +15,13 @@ from sparkmine.engine.keys import COUNT, ITEM, KeyIndex
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError, OptionError, did_you_mean
 from sparkmine.patterns.input.item_counts import ItemCounts
+from sparkmine.patterns.input.item_tables import ItemDetails
 from sparkmine.patterns.input.packing import Packed
 from sparkmine.patterns.input.preparation import Preparation
 from sparkmine.patterns.input.vocabulary import Vocabulary, is_named
-from sparkmine.patterns.kernels.rows import Rows, lengths, recode, row_sums, unweighted, where
+from sparkmine.patterns.kernels.rows import Rows, lengths, ranks_within, recode, row_sums, unweighted, where
 from sparkmine.patterns.options import MiningOptions
-from sparkmine.patterns.search.constraints import ItemValues, to_units
+from sparkmine.patterns.search.constraints import to_units
 from sparkmine.patterns.search.kernels.limits import ALL, CLOSED, MAXIMAL, UNBOUNDED, Limits, SearchSpace
 
 MOST_FREQUENT_ITEMS = 20_000_000
@@ -108,7 +109,7 @@ class SearchPlanner:
     item_counts: ItemCounts
     options: MiningOptions
     preparation: Preparation
-    item_values: ItemValues | None
+    details: ItemDetails
 
     @cached_property
     def level_counts(self) -> dict[int, Int64Array]:
@@ -118,8 +119,14 @@ class SearchPlanner:
             if folded(name) not in names:
                 hint = did_you_mean(name, self.preparation.level_names)
                 raise OptionError(f"`level_support` names {name!r}, which the `hierarchy` lacks.{hint}")
-            counts[names.index(folded(name))] = counts_for(support, self.item_counts.baskets)
+            counts[names.index(folded(name))] = self.counts_at(support)
         return counts
+
+    def counts_at(self, support: float) -> Int64Array:
+        """Give each segment's count for a support. `min_count` beside `min_support` is a floor under it."""
+        floor = self.options.min_count if self.options.min_support and self.options.min_count else 1
+        baskets = self.item_counts.baskets
+        return np.maximum(counts_for(support, baskets), min(floor, int(baskets.max()) + 1))
 
     def lowest(self, min_counts: Int64Array) -> Int64Array:
         """Give each segment's lowest threshold, over all levels of the hierarchy."""
@@ -127,7 +134,8 @@ class SearchPlanner:
 
     def plan(self, min_counts: Int64Array, floors: Int64Array | int = 1) -> ItemsetSearch:
         """Plan a search with a general threshold for each segment, and a floor under every level's."""
-        floors = np.broadcast_to(floors, min_counts.shape)
+        # A segment that is too small for its threshold is left out at every level.
+        floors = np.where((min_counts > self.item_counts.baskets) & bool(self.preparation.by), min_counts, floors)
         by_level = [self.level_counts.get(n, min_counts) for n in range(len(self.preparation.level_names) or 1)]
         thresholds = np.maximum(np.array(by_level), floors)
         table = self._items_from(thresholds.min(axis=0))
@@ -142,7 +150,7 @@ class SearchPlanner:
         order = np.lexsort((counts, needed, ~owned, usable, segment))
         order = order[(usable | _popular(segment, counts))[order]]
         keys = table.take(order).drop_columns([COUNT]).combine_chunks()
-        vocabulary = Vocabulary(keys, counts[order], self.item_counts.segments).ready()
+        vocabulary = Vocabulary(keys, counts[order], self.item_counts.segments, self.details.of(keys[ITEM])).ready()
         usable, owned, needed = usable[order], owned[order], needed[order]
 
         no_prefix = Rows(np.zeros(len(min_counts) + 1, np.int32), np.zeros(0, np.int32), min_counts * 0)
@@ -151,7 +159,7 @@ class SearchPlanner:
         shared = Shared(self.item_counts.blocks.spark, vocabulary, "frequent items")
         baskets = self._encoded(shared, np.where(usable, codes, np.int32(-1)))
         size = int(vocabulary.counts[usable].sum())
-        return ItemsetSearch(baskets, size, space, owned, self._limits(vocabulary, usable), shared, needed)
+        return ItemsetSearch(baskets, size, space, owned, self._limits(vocabulary), shared, needed)
 
     @cached_property
     def _segment_index(self) -> KeyIndex:
@@ -188,19 +196,15 @@ class SearchPlanner:
 
         return self.item_counts.blocks.map(encode)
 
-    def _limits(self, vocabulary: Vocabulary, usable: BoolArray) -> Limits:
+    def _limits(self, vocabulary: Vocabulary) -> Limits:
         options = self.options
-        values = np.zeros(len(vocabulary), np.int64)
-        if self.item_values is not None:
-            own = usable & self.preparation.is_plain_item(vocabulary.keys[ITEM])
-            values = self.item_values.of(vocabulary.keys[ITEM], required=own)
         return Limits(
             KINDS[options.kind],
             min(options.min_length, UNBOUNDED),
             min(options.max_length or UNBOUNDED, UNBOUNDED),
             to_units(options.min_value or 0),
             UNBOUNDED if options.max_value is None else to_units(options.max_value),
-            values,
+            to_units(vocabulary.worth),
             vocabulary.ancestors(self.preparation.hierarchy),
         )
 
@@ -209,7 +213,7 @@ def _popular(segment: Int64Array, counts: Int64Array) -> BoolArray:
     """Mark each segment's most common items, which fill up recommendations even if they are not frequent."""
     order = np.lexsort((-counts, segment))
     popular = np.empty(len(order), np.bool_)
-    popular[order] = np.arange(len(order)) - np.searchsorted(segment[order], segment[order]) < POPULAR_ITEMS
+    popular[order] = ranks_within(segment[order]) < POPULAR_ITEMS
     return popular
 
 

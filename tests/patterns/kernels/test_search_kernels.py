@@ -48,7 +48,7 @@ def grown(rows, min_count, limits, strip):
     for compact, optional in grow(rows, np.ones(n, bool), space, limits, strip, np.array([[0, UNBOUNDED]]), 3):
         arguments = compact, optional, limits.min_length, limits.max_length
         batch = [each for part in expand(*arguments, 5) for each in listed(part)]
-        assert count_expanded(*arguments) == len(batch)
+        assert count_expanded(*arguments).sum() == len(batch)
         found += batch
     return sorted(found)
 

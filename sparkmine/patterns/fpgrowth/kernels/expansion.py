@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparkmine.engine.compiling import Int32Array, kernel
+from sparkmine.engine.compiling import FloatArray, Int32Array, kernel
 from sparkmine.engine.kernels.arrays import sort_range
 from sparkmine.patterns.kernels.rows import Rows
 from sparkmine.patterns.search.kernels.limits import UNBOUNDED
 
 
 @kernel
-def count_expanded(rows: Rows, optional: Int32Array, min_length: int, max_length: int) -> int:
-    """Count what `expand` would list, without listing it."""
-    total = 0.0
+def count_expanded(rows: Rows, optional: Int32Array, min_length: int, max_length: int) -> FloatArray:
+    """Count what `expand` would list for each row, without listing it."""
+    totals = np.zeros(len(optional))
     for row in range(len(optional)):
         fixed = rows.offsets[row + 1] - rows.offsets[row] - optional[row]
         ways = 1.0
         for chosen in range(min(optional[row], max_length - fixed) + 1):
             if fixed + chosen >= min_length:
-                total += ways
+                totals[row] = min(totals[row] + ways, UNBOUNDED)
             ways = ways * (optional[row] - chosen) / (chosen + 1)
-    return int(min(total + 0.5, UNBOUNDED))
+    return totals
 
 
 @kernel
