@@ -14,9 +14,9 @@ lazy from sparkmine.learners.trees.decision.learner import DecisionTree
 lazy from sparkmine.learners.trees.decision.model import TreeModel
 lazy from sparkmine.loading import load
 lazy from sparkmine.patterns.input.grouping import to_baskets
-lazy from sparkmine.patterns.input.shapes import flags_to_baskets, split_items
 lazy from sparkmine.patterns.miners import Apriori, FPGrowth
 lazy from sparkmine.patterns.model import BasketModel
+lazy from sparkmine.storage.basket_shapes import flags_to_baskets, split_items
 lazy from sparkmine.storage.reading import read_baskets, read_table
 lazy from sparkmine.table.resampling import resample
 lazy from sparkmine.table.trends import add_trends

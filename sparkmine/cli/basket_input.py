@@ -1,10 +1,9 @@
 """The shapes in which a job's input can hold baskets."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
-
-from pyspark.sql import types as T
 
 from sparkmine.cli.job import Job
 from sparkmine.columns import folded
@@ -12,7 +11,7 @@ from sparkmine.engine.progress import log
 from sparkmine.errors import InputError, OptionError
 from sparkmine.options import check_types
 from sparkmine.patterns.input.grouping import check_together, to_baskets
-from sparkmine.patterns.input.shapes import flag_columns, flags_to_baskets, split_items
+from sparkmine.storage.basket_shapes import baskets_of_table
 from sparkmine.storage.reading import Source, open_baskets
 
 
@@ -23,9 +22,9 @@ class BasketInput:
     item: str | None = None
     """For input with one row an item: the column that names the item."""
     item_columns: Sequence[str] = ()
-    """For input with one yes-or-no column an item: those columns. A table of only 0/1 and an id needs none."""
+    """Columns that each say yes or no for one item, or that each hold an item. The usual layouts need none."""
     item_separator: str | None = None
-    """For input with one cell that lists a basket's items: what stands between them. Detected unless given."""
+    """For input with one cell that lists a basket's items: what stands between them, such as | or space."""
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -42,32 +41,46 @@ class BasketInput:
             # A receipt number may start again in each store, so a segment is part of the basket's key.
             baskets = to_baskets(source.frame, basket=[*self.basket, *by], item=self.item, keep=others)
             return replace(source, frame=baskets.withColumnRenamed("items", items or "items"))
-        if by or others or self.item_columns or self.item_separator or items != "items":
-            source = job.open_table([*by, *others], like=like)
-            return self._from_table(source, items, [*by, *others]) or source
-        try:
-            source = job.filtered(open_baskets(job.spark, job.options.input, job.reading))
-        except InputError as refusal:
-            # Not one basket a line; but a table with a header may hold baskets in another shape.
-            try:
-                shaped = self._from_table(job.open_table(()), items, ())
-            except InputError:
-                shaped = None
-            if shaped is None:
-                raise refusal from None
-            return shaped
-        return self._from_table(source, items, ()) or source
+        return self._open_rows(job, items, [*by, *others], like)
 
-    def _from_table(self, source: Source, items: str | None, others: Sequence[str]) -> Source | None:
-        frame = source.frame
-        listed = [field for field in frame.schema if items and folded(field.name) == folded(items)]
-        if listed and not self.item_columns:
-            is_text = isinstance(listed[0].dataType, T.StringType)
-            return replace(source, frame=split_items(frame, listed[0].name, self.item_separator)) if is_text else None
-        flags = self.item_columns or (flag_columns(frame, others) if items == "items" else ())
-        if not flags:
+    def _open_rows(self, job: Job, items: str | None, others: list[str], like: dict[str, Any] | None) -> Source:
+        """Open input with one basket a row: as lines of items where that may do, and else as a table."""
+        refusal = None
+        if not (others or self.item_columns or self.item_separator or items != "items"):
+            try:
+                source = job.filtered(open_baskets(job.spark, job.options.input, job.reading, like))
+            except InputError as error:
+                refusal = error
+            else:
+                return self._shaped(source, items, others, like) or source
+        try:
+            table = job.open_table(others, like=like)
+        except InputError as error:
+            if not refusal and (lines := self._ragged(job, items, others, like)):
+                return lines
+            raise refusal or error from None
+        if shaped := self._shaped(table, items, others, like):
+            return shaped
+        if refusal:
+            raise refusal
+        return (table.detected["format"] == "text" and self._ragged(job, items, others, like)) or table
+
+    def _shaped(
+        self, source: Source, items: str | None, others: list[str], like: dict[str, Any] | None
+    ) -> Source | None:
+        found = baskets_of_table(source.frame, items, others, self.item_columns, self.item_separator, like)
+        if not found:
             return None
-        log.info("Each of %d yes-or-no columns is an item", len(flags))
-        return replace(
-            source, frame=flags_to_baskets(frame, flags), detected=source.detected | {"item_columns": len(flags)}
-        )
+        log.info("Found the baskets with %s", ", ".join(f"{key} {value!r}" for key, value in found[1].items()))
+        return replace(source, frame=found[0], detected=source.detected | found[1])
+
+    def _ragged(self, job: Job, items: str | None, others: list[str], like: dict[str, Any] | None) -> Source | None:
+        """Read lines of items that are no table, if they have the columns that the job needs."""
+        if self.item_columns or items != "items":
+            return None
+        with suppress(InputError, OptionError):
+            reading = replace(job.reading, separator=job.reading.separator or self.item_separator)
+            source = open_baskets(job.spark, job.options.input, reading, like)
+            if set(map(folded, others)) <= set(map(folded, source.frame.columns)):
+                return job.filtered(source)
+        return None

@@ -27,7 +27,7 @@ class AlreadyDone(Exception):
 @dataclass(frozen=True, kw_only=True)
 class JobOptions:
     input: str = ""
-    """A file, folder or glob of Parquet, ORC, JSON Lines or delimited text; or table:db.name."""
+    """A file, folder or glob of Parquet, ORC, JSON Lines, text, workbooks or zip archives; or table:db.name."""
     output: str = ""
     """The result folder to make."""
     where: str | None = None

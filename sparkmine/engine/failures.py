@@ -16,7 +16,7 @@ HOW_TO_SHIP = (
     "Build an archive with scripts/package, and give spark-submit --archives dist/sparkmine.tar.gz#environment "
     "with PYSPARK_PYTHON=./environment/bin/python. On one machine, set PYSPARK_PYTHON to the driver's Python."
 )
-_NOT_INSTALLED = re.compile(r"No module named '(sparkmine|numba|numpy|pyarrow|pandas|scipy)\b")
+_NOT_INSTALLED = re.compile(r"No module named '(sparkmine|numba|numpy|pyarrow|pandas|scipy|python_calamine)\b")
 _LIMIT = "limit: "
 _MARKED = re.compile(f"{re.escape(OPENING)}(.*?){re.escape(CLOSING)}", re.DOTALL)
 
@@ -39,10 +39,7 @@ def plain_errors() -> Iterator[None]:
     except SparkmineError:
         raise
     except Exception as error:
-        if missing := _NOT_INSTALLED.search(str(error)):
-            raise InputError(f"The executors' Python has no {missing[1]}. {HOW_TO_SHIP}") from None
-        if marked := _MARKED.search(str(error)):
-            raise (LimitError if marked[1].startswith(_LIMIT) else InputError)(marked[1].removeprefix(_LIMIT)) from None
+        _raise_if_known(str(error))
         if (trace := "".join(format_exception(error))) != without_secrets(trace):
             raise RuntimeError(without_secrets(trace)) from None
         raise
@@ -54,12 +51,19 @@ def explaining(failure: str, advice: str = "") -> Iterator[None]:
     try:
         yield
     except (Py4JJavaError, PySparkException, OSError) as error:
-        trace = without_secrets(str(error))
+        _raise_if_known(trace := without_secrets(str(error)))
         causes = re.findall(r"^(?:Caused by)?: (?:[\w.$]+: )?(.+)", trace, re.MULTILINE) or [trace]
         cause = causes[-1].partition("\n")[0][:300].replace("`", "'").rstrip(". ")
         if file := re.search(r"(?:reading file|footer for file):? (\S+?)\.?\s", trace):
             failure = f"Cannot read {shown(unquote(file[1]))}"
         raise InputError(f"{failure}: {cause}.{advice}") from None
+
+
+def _raise_if_known(trace: str) -> None:
+    if missing := _NOT_INSTALLED.search(trace):
+        raise InputError(f"The executors' Python has no {missing[1]}. {HOW_TO_SHIP}") from None
+    if marked := _MARKED.search(trace):
+        raise (LimitError if marked[1].startswith(_LIMIT) else InputError)(marked[1].removeprefix(_LIMIT)) from None
 
 
 def shown(file: str) -> str:

@@ -3,11 +3,14 @@
 import re
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import Protocol
 from urllib.parse import unquote
 
 from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
+from sparkmine.columns import column
 from sparkmine.engine.failures import explaining, shown
 from sparkmine.engine.progress import log
 from sparkmine.errors import InputError, without_secrets
@@ -17,14 +20,23 @@ _TABLE_LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 _FORMAT_OF_SUFFIX = {".parquet": "parquet", ".orc": "orc", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
 _FORMAT_OF_START = {
     rb"PAR1": "parquet",
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "archive",
     rb"ORC[\x00-\x08\x0a-\x1f].*\x00": "orc",
     rb'[\s\xef\xbb\xbf\[]*\{\s*"[^"]*"\s*:': "json",
 }
-_UNREADABLE_STARTS = {
-    b"PK\x03\x04": "is an Excel workbook or a zip archive. Save it as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "is an Excel workbook. Save it as CSV",
-    b"\x1f\x8b": "is gzipped. Give it a name that ends in .gz",
-}
+
+
+class TextFiles(Protocol):
+    """Files that can be read as lines of text."""
+
+    spark: SparkSession
+    name: str
+    files: list[str]
+
+    def head(self, file: str, size: int) -> bytes: ...
+
+    def lines(self, files: list[str] | None = None, **options: str) -> DataFrame:
+        """Give each line as `value`, with its `file`, the `offset` of its split, and its key=value `folders`."""
 
 
 def suffix(file: str) -> str:
@@ -44,7 +56,7 @@ class InputFiles:
         self._loaded, self._nested = self._fewest_paths(), True
         self._base, self._listing = self._loaded[0], self.load("text")
         urls = self._listing.inputFiles()
-        self.files = sorted(unquote(url) for url in urls if not url.rpartition("/")[2].startswith("_"))
+        self.files = sorted(unquote(url) for url in urls if not url.rpartition("/")[2].startswith(("_", "~$")))
         if not self.files:
             raise InputError(f"{path} holds no data. Spark skips files whose names start with _ or a dot.")
         has_folders = bool(set(map(shown, self.roots)) - set(map(shown, self.files)))
@@ -118,10 +130,14 @@ class InputFiles:
         return reader.load([escape_glob(path) for path in files or self._loaded])
 
     def lines(self, files: list[str] | None = None, **options: str) -> DataFrame:
-        """Open the input as text, without listing it again where the first listing will do."""
-        if self._nested and not files and not options:
-            return self._listing
-        return self.load("text", files, **options)
+        # Where the first listing will do, the files are not listed again.
+        raw = self._listing if self._nested and not files and not options else self.load("text", files, **options)
+        return raw.select(
+            "value",
+            F.col("_metadata.file_path").alias("file"),
+            F.col("_metadata.file_block_start").alias("offset"),
+            F.struct(*map(column, raw.columns[1:])).alias("folders"),
+        )
 
     def head(self, file: str, size: int) -> bytes:
         with explaining(f"Cannot read {shown(file)}"):
@@ -133,9 +149,8 @@ class InputFiles:
                 break
         else:
             raise InputError(f"{self.name} is empty.")
-        for magic, problem in _UNREADABLE_STARTS.items():
-            if start.startswith(magic):
-                raise InputError(f"{shown(file)} {problem}.")
+        if start.startswith(b"\x1f\x8b"):
+            raise InputError(f"{shown(file)} is gzipped. Give it a name that ends in .gz.")
         for pattern, format in _FORMAT_OF_START.items():
             if re.match(pattern, start, re.DOTALL):
                 return format

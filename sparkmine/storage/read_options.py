@@ -1,13 +1,14 @@
 """The options that settle what the reader cannot tell from a file."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from sparkmine.errors import OptionError
 from sparkmine.options import check_types, require
 
-_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
+SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,9 @@ class ReadOptions:
 
     format: Literal["text", "parquet", "orc", "json"] | None = None
     """The kind of file. Detected from its first bytes."""
+
+    sheet: str | None = None
+    """The sheet of a workbook, or the file in a zip archive. Needed only if several hold data."""
 
     separator: str | None = None
     """What stands between cells or items: one character, or comma, semicolon, tab, pipe or space."""
@@ -26,6 +30,9 @@ class ReadOptions:
     header: bool | None = None
     """Whether the first row, after any skipped rows, holds column names."""
 
+    skip_below_header: int | None = None
+    """Rows to skip directly below a table's header, such as units or a second header."""
+
     skip_rows: int | None = None
     """Lines to skip at the top of each text file, such as a title. Blank lines count."""
 
@@ -35,12 +42,19 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     """Whether 01/02/2024 has the day first (dmy) or the month first (mdy)."""
 
+    missing_values: Sequence[str] = ()
+    """More cells to read as missing, in every column of a text table, such as unknown or -999."""
+
+    text_columns: Sequence[str] = ()
+    """Columns of a text table to keep as text, although they look like numbers or dates."""
+
     total_row: Literal["drop", "keep"] | None = None
     """What to do with a table's lone row that starts with Total."""
 
     def __post_init__(self) -> None:
         check_types(self)
-        require(self, "skip_rows", lambda value: value >= 0, "0 or more")
+        for name in ("skip_rows", "skip_below_header"):
+            require(self, name, lambda value: value >= 0, "0 or more")
         try:
             "a".encode(codecs.lookup(self.encoding).name)
         except LookupError, TypeError:
@@ -48,7 +62,7 @@ class ReadOptions:
                 f"`encoding` must name an encoding, such as utf-8 or windows-1252, not {self.encoding!r}."
             ) from None
         if self.separator is not None:
-            separator = _SEPARATOR_NAMES.get(str(self.separator).lower(), str(self.separator))
+            separator = SEPARATOR_NAMES.get(str(self.separator).lower(), str(self.separator))
             if len(separator) != 1 or separator.isalnum() or separator in '"\r\n':
                 raise OptionError(
                     "`separator` must be one punctuation character, or comma, semicolon, tab, pipe "

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -10,7 +12,9 @@ from pyspark.sql import DataFrame, SparkSession
 from sparkmine.engine.failures import explaining
 from sparkmine.errors import InputError, OptionError
 from sparkmine.options import field_types, refuse_unknown
-from sparkmine.storage.input_files import InputFiles
+from sparkmine.storage.archives import Archives
+from sparkmine.storage.basket_shapes import baskets_of_table
+from sparkmine.storage.input_files import InputFiles, TextFiles
 from sparkmine.storage.publishing import input_folders
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.text.baskets import read_text_baskets
@@ -37,7 +41,7 @@ class Source:
 
 
 def read_table(spark: SparkSession, path: AnyPath, *, like: Any = None, **options: Any) -> DataFrame:
-    """Read Parquet, ORC, JSON Lines, delimited text or `table:db.name`. See ReadOptions for the options.
+    """Read Parquet, ORC, JSON Lines, text, a workbook, a zip or `table:db.name`. See ReadOptions for the options.
 
     `like` is the path of the file that a model was fitted on, or a model that a job fitted. Columns that were
     text there stay text, and numbers or dates that are ambiguous here are read as they were there.
@@ -51,8 +55,16 @@ def read_table(spark: SparkSession, path: AnyPath, *, like: Any = None, **option
 
 
 def read_baskets(spark: SparkSession, path: AnyPath, **options: Any) -> DataFrame:
-    """Read text with one basket a line into the column `items`. Other formats are returned as they are."""
-    return open_baskets(spark, path, _options(options)).frame
+    """Read the baskets of a text file or a workbook into the column `items`. Other formats are returned as they are."""
+    given = _options(options)
+    try:
+        return open_baskets(spark, path, given).frame
+    except InputError:
+        # The lines are not baskets, but they may be the rows of a table that holds baskets.
+        with suppress(InputError):
+            if shaped := baskets_of_table(open_table(spark, path, given, lambda name: False).frame):
+                return shaped[0]
+        raise
 
 
 def open_table(
@@ -66,12 +78,14 @@ def open_table(
 
     `like` is the `detected` of an earlier input, whose conventions settle what is ambiguous in this one.
     """
-    return _open(spark, path, options, lambda files: read_text_table(files, options, is_typed, like or {}))
+    return _open(spark, path, options, partial(read_text_table, is_typed=is_typed, like=like or {}))
 
 
-def open_baskets(spark: SparkSession, path: AnyPath, options: ReadOptions) -> Source:
+def open_baskets(
+    spark: SparkSession, path: AnyPath, options: ReadOptions, like: dict[str, Any] | None = None
+) -> Source:
     """Open baskets. Text gives the column `items`; other formats are returned as they are."""
-    return _open(spark, path, options, lambda files: read_text_baskets(files, options))
+    return _open(spark, path, options, partial(read_text_baskets, like=like or {}))
 
 
 def _options(given: dict[str, Any]) -> ReadOptions:
@@ -83,7 +97,7 @@ def _open(
     spark: SparkSession,
     path: AnyPath,
     options: ReadOptions,
-    read_text: Callable[[InputFiles], tuple[DataFrame, dict[str, Any]]],
+    read_text: Callable[[TextFiles, ReadOptions], tuple[DataFrame, dict[str, Any]]],
 ) -> Source:
     name = os.path.expanduser(path)
     if not name.strip():
@@ -94,7 +108,14 @@ def _open(
             return Source(frame, {"format": "table"}, input_folders(frame))
         files = InputFiles(spark, name)
         format = options.format or files.detect_format()
-        frame, detected = read_text(files) if format == "text" else (_read_typed(files, format), {})
+        if format == "archive":
+            archives = Archives(files, options)
+            frame, detected = read_text(archives, archives.options)
+            detected |= {"format": "text", "sheet": archives.sheet, "encoding": options.encoding}
+        elif options.sheet:
+            raise OptionError(f"{name} is not a workbook or a zip archive, so it has no `sheet`.")
+        else:
+            frame, detected = read_text(files, options) if format == "text" else (_read_typed(files, format), {})
     return Source(frame, {"format": format, "files": len(files.files), **detected}, files.roots)
 
 

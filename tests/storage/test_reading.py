@@ -52,7 +52,7 @@ def test_a_file_name_may_hold_glob_characters(spark, tmp_path):
         ("blank.csv", b"\n \n", "is empty"),
         ("_hidden.csv", b"a,b\n", "start with _"),
         ("cut.parquet", b"PAR1 and no more of it", "not Parquet"),
-        ("book.xlsx", b"PK\x03\x04\x14\x00", "Save it as CSV"),
+        ("book.xlsx", b"PK\x03\x04\x14\x00", "as a workbook or a zip"),
         ("packed.csv", gzip.compress(b"a,b\n"), r"ends in \.gz"),
         ("cut.csv.gz", gzip.compress(b"a,b\n" * 99)[:-12], "Cannot read"),
         ("pretty.json", b'[\n  {"a": 1},\n  {"a": 2}\n]', "one whole object on each line"),

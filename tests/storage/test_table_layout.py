@@ -29,6 +29,8 @@ def layout_of(text, **options):
         ("Sales\nid,tags\n1,a;b\n2,c;d\n3,e;f", ",", 1, "id tags"),
         ("Sales, May\nby day, net\na;b\n1,5;2\n2,5;3\n3,5;4", ";", 2, "a b"),
         ("true,guess\n1,2\n3,4", ",", 0, "true guess"),
+        ("id,items\n1,11 12\n2,11 13", ",", 0, "id items"),
+        ("order_id,101,102\n1,1,0\n2,0,1", ",", 0, "order_id 101 102"),
         ("sep=;\na;b\n1;2", ";", 1, "a b"),
         (",a,b\n0,x,1\n1,y,2", ",", 0, "c1 a b"),
         ("a,b,\n1,2,\n3,4,", ",", 0, "a b"),

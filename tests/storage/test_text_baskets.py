@@ -66,7 +66,7 @@ def test_invalid_bytes_far_down_stop_the_read(baskets):
         "Nr,Ware\n1,tea\n1,jam\n",
         "order,item\nT1,tea\nT1,jam\n",
         "Sales\n\nwho;what\n" + "ann;tea\nbo;jam\n" * 6,
-        "Item 1,Item 2,Item 3\ntea,jam\ntea\n",
+        "Item 1,Item 2,Item 3\nyes,no,yes\nno,no,yes\n",
     ],
 )
 def test_a_table_with_a_header_is_refused(baskets, text):

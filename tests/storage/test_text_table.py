@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import random
+import unicodedata
 from datetime import date, datetime
 
 import pytest
@@ -119,7 +120,14 @@ def test_each_spelling_has_its_value(spark, saved):
         (["1,234.5", "nan", "1e-3"], [1234.5, None, 0.001]),
         (["1,234", "1,234,567", "5"], [1234, 1234567, 5]),
         (["1.234,5", "1 000,25", "2.000"], [1234.5, 1000.25, 2000.0]),
-        (["1.5", "2,5", "3"], ["1.5", "2,5", "3"]),
+        (["2.4%", "18.4 %", "0"], [0.024, 0.184, 0.0]),
+        (["5%", "n/a", "(10%)"], [0.05, None, -0.1]),
+        (["$1,250.00", "($30.00)", "$ -"], [1250.0, -30.0, 0.0]),
+        (["(30.00)", "\N{MINUS SIGN}2.5", "4.50-"], [-30.0, -2.5, -4.5]),
+        (["12 €", "--", "1.300,5 €"], [12.0, None, 1300.5]),
+        (["-$5", "$-6", "7"], [-5, -6, 7]),
+        (["70 kg", "-", "65 kg"], [70, None, 65]),
+        (["500 g", "1 kg", "2 kg"], ["500 g", "1 kg", "2 kg"]),
         (["2024-01-31", "2024/2/1", "?"], [january, date(2024, 2, 1), None]),
         (["31/01/2024", "01/02/2024", "1.3.2024"], [january, date(2024, 2, 1), date(2024, 3, 1)]),
         (["01.02.2024", "N/A", "1.3.2024"], [date(2024, 2, 1), None, date(2024, 3, 1)]),
@@ -198,7 +206,9 @@ def test_a_total_row_is_not_taken_for_data_in_silence(spark, tmp_path):
         ("1,2.5,tea", '2,3.5,"jam"', (2, 3.5, "jam")),
         ("1,2.5,tea", "2,3.5,j\xa0m", (2, 3.5, "j m")),
         ("1,2.5,tea", "2.5,NA,", (2.5, None, None)),
-        ("1,2.5,tea", "two,3,jam", ("two", 3.0, "jam")),
+        ("1,2.5,tea", "two,3,jam", "but also 'two'.*The line: two,3,jam"),
+        ("1,2.5,tea", "2,($3.50),jam", (2, -3.5, "jam")),
+        ("1,2.5,tea", "2,3.5,cafe\u0301", (2, 3.5, "caf\xe9")),
         ("1,2.5,tea", "2,1,234.5,jam", "4 cells"),
         ("1,2.5,tea", "2,3.5", "2 cells"),
         ("tea,2.5,1", "Total,3.5,1", "`total_row`"),
@@ -233,3 +243,42 @@ def test_predict_reads_as_the_fit_did(spark, job, saved, tmp_path):
     assert job("predict", "--input", path, "--model", model, "--output", tmp_path / "out")[0] == 0
     assert rows(spark.read.parquet(f"{tmp_path}/out/predictions"))[0][:3] == (1.234, date(2024, 2, 1), "low")
     assert rows(read_table(spark, path, like=load(spark, model))) == [(1.234, date(2024, 2, 1))]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "option"),
+    [
+        ("name,kg\nann,60.5\nbo,tbd\ncy,70\n", "'tbd'.*`missing_values`.*The line: bo,tbd", {"missing_values": "tbd"}),
+        ("name,kg\nName,Gewicht\nann,60.5\ncy,70\n", "`skip_below_header`.*The line: Name,G", {"skip_below_header": 1}),
+        ("name,kg\n,(kg)\nann,60.5\ncy,70\n", None, {}),
+    ],
+)
+def test_words_among_numbers_are_refused_with_an_option_that_works(spark, saved, text, cause, option):
+    if cause:
+        with pytest.raises(InputError, match=cause):
+            read_table(spark, saved(text))
+    assert rows(read_table(spark, saved(text), **option).dropna()) == [("ann", 60.5), ("cy", 70.0)]
+
+
+@pytest.mark.parametrize(("cells", "cause"), [("1.5 2,5", "`decimal`"), ("$1 €2", "one unit"), ("5% 7", "one unit")])
+def test_numbers_that_cannot_be_compared_are_refused(spark, saved, cells, cause):
+    path = saved("id;x\n" + "".join(f"1;{cell}\n" for cell in cells.split()))
+    with pytest.raises(InputError, match=f"{cause}.*`text_columns`"):
+        read_table(spark, path)
+    assert [row.x for row in read_table(spark, path, text_columns="X").collect()] == cells.split()
+
+
+def test_codes_and_categories_with_digits_stay_text(spark, saved):
+    text = "invoice,plan,doors\n" + "536365,1,2\nC536379,X,3+\n536366,1,2\n536367,2,4\n" * 10
+    assert read_table(spark, saved(text)).dtypes == [("invoice", "string"), ("plan", "string"), ("doors", "string")]
+
+
+def test_names_and_cells_are_composed(spark, saved):
+    frame = read_table(spark, saved(unicodedata.normalize("NFD", "Größe,n\ngroß é,1\n한,2\n") + "groß é,3\n"))
+    assert (frame.columns, rows(frame)) == (["Größe", "n"], [("groß é", 1), ("한", 2), ("groß é", 3)])
+
+
+def test_a_model_of_format_1_gets_the_text_that_it_was_fitted_on(spark, saved):
+    like = {"format": "text", "decimal": ","}
+    source = open_table(spark, saved("a;b;c;d\nTrue;$5;e\u0301;1,234\n"), ReadOptions(), like=like)
+    assert rows(source.frame) == [("True", "$5", "e\u0301", 1.234)]

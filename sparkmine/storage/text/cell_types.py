@@ -15,7 +15,24 @@ from pyspark.sql import functions as F
 from sparkmine.errors import InputError
 from sparkmine.storage.text.records import fail
 
-MISSING = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "#div/0!", "#value!", "#ref!", "#num!")
+_DASHES = ("-", "--", "\N{EN DASH}", "\N{EM DASH}")
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+MISSING = (
+    "",
+    "?",
+    ".",
+    "na",
+    "n/a",
+    "n.a.",
+    "<na>",
+    "nan",
+    "nat",
+    "null",
+    "none",
+    "\\n",
+    *_DASHES,
+    *_SPREADSHEET_ERRORS,
+)
 
 # The patterns are read by both Python and Java. The first that matches gives the shape.
 _WHOLE = r"(?:0|[1-9]\d{0,17})"
@@ -56,7 +73,20 @@ _TIMES = {
     "timestamp": rf"{_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)",
 }
 _DATES = {f"{order} {kind}": day + time for order, day in _DAYS.items() for kind, time in _TIMES.items()}
-_SHAPES = _NUMBERS | _DATES | {"boolean": "(?i:true|false)"}
+MEASURES = ("kg", "g", "lb", "lbs", "km", "m", "cm", "mm", "l", "ml", "kWh", "°C", "°F")
+_MINUS = "\N{MINUS SIGN}"
+_SIGN, _DIGITS = f"[-+{_MINUS}]?", r"\.?\d(?:[\d., ]*\d)?"
+_SYMBOL, _CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪฿])", "(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|kr|zł|Kč)"
+_BEFORE, _AFTER = rf"(?:{_SYMBOL} ?|{_CURRENCY} )", rf"(?: ?(?:{_SYMBOL}|%)| (?:{_CURRENCY}|{'|'.join(MEASURES)}))"
+_WITH_UNIT = rf"{_SIGN}{_BEFORE}{_SIGN}{_DIGITS}|{_SIGN}{_DIGITS}{_AFTER}"
+# A number with a unit, or with a sign as accountants write it. They write zero as $ -.
+_AMOUNT = (
+    rf"{_WITH_UNIT}|\((?:{_WITH_UNIT})\)|{_BEFORE}?\({_DIGITS}\){_AFTER}?|{_MINUS}{_DIGITS}"
+    rf"|{_DIGITS}[.,]\d+-{_AFTER}?|{_SYMBOL} *-|- *{_SYMBOL}"
+)
+_SHAPES = _NUMBERS | _DATES | {"boolean": "(?i:true|false)", "amount": _AMOUNT}
+CODE = r"[\w/.,;|:-]*\d[\w/.,;|:-]*|[\d ,]+"
+"""A cell that is no number, but makes a column of whole numbers one of codes: 007, C536379, 85123A."""
 _OTHERS = {"missing": f"(?i:{'|'.join(map(re.escape, MISSING))})", "text": "(?s:.*)"}
 _BITS = {shape: 1 << position for position, shape in enumerate(_SHAPES | _OTHERS)}
 TEXT_BIT = _BITS["text"]
@@ -109,6 +139,18 @@ def shape_bit(name: str, sample: set[str]) -> str:
     return f"shiftleft(1L, ascii({found}) - ascii('0'))"
 
 
+def bare_amount(name: str) -> str:
+    """Return SQL for the column `name` with each amount as a plain number: ($1,250.00) gives -1,250.00."""
+    bare = f"regexp_replace(regexp_replace({name}, r'{_BEFORE}|{_AFTER}', ''), r'^ *- *$', '0')"
+    signed = rf"regexp_replace({bare}, r'^(?:\((.*)\)|(.+)-|{_MINUS}(.*))$', '-$1$2$3')"
+    return rf"IF({name} RLIKE r'\A(?:{_AMOUNT})\z', {signed}, {name})"
+
+
+def unit(name: str) -> str:
+    """Return SQL for each cell's unit. It is empty for a number with none, and null for zero or no number."""
+    return f"IF({name} RLIKE '[1-9]', trim(regexp_extract({name}, r'{_BEFORE}|{_AFTER}$|{_AFTER}(?=[)])', 0)), NULL)"
+
+
 def shapes_in(bits: int | None) -> set[str]:
     return {shape for shape, bit in _BITS.items() if bit & (bits or 0)} - {"missing"}
 
@@ -150,15 +192,19 @@ def date_order(shapes: set[str], given: str | None, fitted: str | None, where: s
     return order or ("dmy" if "dotted" in orders else None)
 
 
+def are_numbers(shapes: set[str]) -> bool:
+    return bool(shapes) and shapes <= _NUMBERS.keys()
+
+
 def are_dates(shapes: set[str]) -> bool:
     return bool(shapes) and shapes <= _DATES.keys()
 
 
-def number(cell: Column, shapes: set[str], mark: str | None, where: str) -> Column:
+def number(cell: Column, shapes: set[str], mark: str | None, unit: str | None, where: str) -> Column:
     """Convert a column of numbers. The scan has shown that only missing values fail a cast."""
-    if shapes <= {"whole", "code"}:
+    if unit != "%" and shapes <= {"whole", "code"}:
         return cell.try_cast("long")
-    if shapes & {"code", "code.0"} and shapes <= {"whole", "code", "code.0", "1.0"}:
+    if not unit and shapes & {"code", "code.0"} and shapes <= {"whole", "code", "code.0", "1.0"}:
         return F.substring_index(cell, ".", 1).try_cast("long")
     if mark is None and (unclear := shapes & {"1,234", "1.234"}):
         raise InputError(
@@ -166,6 +212,9 @@ def number(cell: Column, shapes: set[str], mark: str | None, where: str) -> Colu
             "Set `decimal` to '.' or ','."
         )
     cell = F.translate(cell, ",. ", ".") if mark == "," else F.translate(cell, ", ", "")
+    if unit == "%":
+        # Dividing the double by 100 could change its last digit.
+        return F.concat(cell, F.lit("e-2")).try_cast("double")
     return F.nanvl(cell.try_cast("double"), F.lit(None)) if shapes & _FRACTIONS[mark or "."] else cell.try_cast("long")
 
 

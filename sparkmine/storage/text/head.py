@@ -3,11 +3,12 @@
 import codecs
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from sparkmine.engine.failures import shown
 from sparkmine.errors import InputError, LimitError
-from sparkmine.storage.input_files import InputFiles
+from sparkmine.storage.input_files import TextFiles
 
 HEAD_BYTES = 64 * 1024
 MAX_LINE_BYTES = 8 * 1024 * 1024
@@ -33,6 +34,11 @@ class Row:
     @property
     def filled(self) -> int:
         return sum(map(bool, self.cells))
+
+    @property
+    def width(self) -> int:
+        """The number of cells, less the empty ones at the end."""
+        return max((n for n, cell in enumerate(self.cells, 1) if cell), default=0)
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Head:
         return [row for row in rows if row.filled]
 
 
-def read_head(files: InputFiles, file: str, encoding: str, size: int = HEAD_BYTES) -> Head:
+def read_head(files: TextFiles, file: str, encoding: str, size: int = HEAD_BYTES) -> Head:
     """Fetch about `size` bytes of whole lines, or more where the lines are long."""
     data = files.head(file, size)
     is_whole = len(data) < size
@@ -72,7 +78,7 @@ def read_head(files: InputFiles, file: str, encoding: str, size: int = HEAD_BYTE
         raise InputError(f"{shown(file)} {undecodable(encoding)}.") from None
     if "\0" in text[:2]:
         raise InputError(f"{shown(file)} {undecodable(encoding)}.")
-    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
+    lines = re.split(r"\r\n?|\n", unicodedata.normalize("NFC", text.removeprefix("\ufeff")))
     if is_whole:
         return Head(file, lines)
     if sum(bool(line.strip()) for line in lines) > 3 or (size > MAX_LINE_BYTES and len(lines) > 1):
@@ -82,7 +88,7 @@ def read_head(files: InputFiles, file: str, encoding: str, size: int = HEAD_BYTE
     return read_head(files, file, encoding, min(size * 8, MAX_LINE_BYTES + 1))
 
 
-def first_head(files: InputFiles, encoding: str) -> Head:
+def first_head(files: TextFiles, encoding: str) -> Head:
     """Return the head of the first file that is not blank."""
     for file in files.files:
         head = read_head(files, file, encoding)

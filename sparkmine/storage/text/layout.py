@@ -14,6 +14,9 @@ from sparkmine.storage.text.head import Head, Row
 SEPARATORS = "\t;|,"
 """A tie goes to the earlier one, since commas also occur inside cells."""
 
+FLAGS = {"1", "1.0", "true", "0", "0.0", "false", ""}
+"""The cells of a yes-or-no column that no other kind of column is made of."""
+
 _MAX_TITLE_ROWS = 30
 _JUDGED_ROWS = 200
 
@@ -28,6 +31,13 @@ class TableLayout:
     """The text of the header row."""
     sample: list[Row]
     """The first data rows."""
+    below_header: tuple[str, ...] = ()
+    """The text of the skipped rows below the header, such as units."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The names as they are matched."""
+        return tuple(map(folded, self.names))
 
 
 def table_layout(head: Head, options: ReadOptions) -> TableLayout:
@@ -51,7 +61,30 @@ def table_layout(head: Head, options: ReadOptions) -> TableLayout:
             f"{head.name} has several columns named {repeated[0]!r}. Rename one, or set `header` or "
             f"`skip_rows` if line {first.start + 1} is not the header."
         )
-    return TableLayout(separator, names, titles, "\n".join(head.lines[first.start : first.stop]), rows[1:])
+    stop = 1 + (_is_units_row(rows[1:]) if options.skip_below_header is None else options.skip_below_header)
+    header, *below = ("\n".join(head.lines[row.start : row.stop]) for row in rows[:stop])
+    return TableLayout(separator, names, titles, header, rows[stop:], tuple(below))
+
+
+def _is_units_row(rows: list[Row]) -> bool:
+    """Only a row with no value at all is skipped unasked: words above the numbers, and blanks above the text."""
+    if len(rows) < 2:
+        return False
+    words, values = words_and_values_over_values(rows)
+    cells = [(n, cell) for n, cell in enumerate(rows[0].cells) if not is_missing(cell)]
+    recurs = any(row.cells[n : n + 1] == [cell] for n, cell in cells for row in rows[1:_JUDGED_ROWS])
+    return len(rows[0].cells) > 1 and not values and 0 < words == len(cells) and not recurs
+
+
+def names_flags(rows: list[Row]) -> bool:
+    """Say whether the first row names items, perhaps by number, above columns of 0 and 1. The first may be an id."""
+    first, below = rows[0].cells, [row.cells for row in rows[1:]]
+    cells, names = {cell.lower() for row in below for cell in row[1:]}, first[1:]
+    if len(names) < 2 or not cells - {""} or not cells <= FLAGS or any(len(row) != len(first) for row in below):
+        return False
+    if first[-len(names) :] in ([*map(str, range(len(names)))], [*map(str, range(1, len(first)))]):
+        return "" not in cells
+    return not FLAGS & {name.lower() for name in names} and ("" not in cells or not is_value(first[0]))
 
 
 def without_quoted(lines: list[str]) -> list[str]:
@@ -63,16 +96,20 @@ def without_quoted(lines: list[str]) -> list[str]:
 def _sniff_separator(head: Head, skip: int) -> str:
     lines = without_quoted(head.lines[skip:])[:_JUDGED_ROWS] or [","]
     words = [line.split() for line in lines]
-    if len(words[-1]) > 1 and all(map(is_value, words[-1])) and "\t" not in lines[-1]:
-        return " "
     # The separator is in the header too, so it is in a longer run of lines than a mark inside the cells.
     runs = {
         mark: max(len(list(run)) for has_it, run in groupby(mark in line for line in lines) if has_it)
         for mark in SEPARATORS
         if 2 * sum(mark in line for line in lines) > len(lines)
     }
-    if runs:
-        return max(runs, key=runs.__getitem__)
+    mark = max(runs, key=runs.__getitem__, default=None)
+    # In "1,5 2,5" the commas are decimal marks, unless a line of words has one too.
+    are_numbers = [all(map(is_value, each)) for each in words]
+    is_in_words = any(mark and mark in line and not numbers for line, numbers in zip(lines, are_numbers, strict=True))
+    if len(words[-1]) > 1 and are_numbers[-1] and "\t" not in lines[-1] and not is_in_words:
+        return " "
+    if mark:
+        return mark
     # One column of names or addresses must not be split, so the words have to line up.
     widths = {len(line) for line in words}
     return " " if len(widths) == 1 and widths.pop() > (1 if any(map(is_value, words[-1])) else 2) else ","
@@ -80,10 +117,7 @@ def _sniff_separator(head: Head, skip: int) -> str:
 
 def _width(rows: list[Row]) -> int:
     """Count the first row's cells, less those at the end that are empty in every row."""
-    width = len(rows[0].cells)
-    while not any(cell for row in rows for cell in row.cells[width - 1 : width]):
-        width -= 1
-    return width
+    return min(len(rows[0].cells), max(row.width for row in rows))
 
 
 def count_titles(rows: list[Row]) -> int:
@@ -120,6 +154,8 @@ def words_and_values_over_values(rows: list[Row]) -> tuple[int, int]:
 
 
 def _has_header(head: Head, rows: list[Row]) -> bool:
+    if names_flags(rows):
+        return True
     words, values = words_and_values_over_values(rows)
     if bool(words) != bool(values):
         return bool(words)

@@ -12,11 +12,10 @@ from operator import or_
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from sparkmine.columns import column
 from sparkmine.engine.failures import CLOSING, OPENING
 from sparkmine.engine.settings import setting
 from sparkmine.errors import OptionError
-from sparkmine.storage.input_files import InputFiles
+from sparkmine.storage.input_files import TextFiles
 from sparkmine.storage.text.head import LINE_TOO_LONG, MAX_LINE_BYTES, undecodable
 
 OPEN_QUOTE = "has a quote that is not closed where its cell ends"
@@ -26,6 +25,10 @@ SKIPPED_LINE_RECURS = (
 )
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
+_CHANGED_BY_NFC = (
+    r"[\p{M}\u0374\u037e\u0387\u0958-\u0fff\u1161-\u11c2\u1f71-\u2001\u2126-\u212b\u2329\u232a\u2adc\uf900-\ufb4e"
+    r"\x{16d67}\x{1d15e}-\x{1d1c0}\x{2f800}-\x{2fa1d}]"
+)
 _JAVA_CHARSETS = {
     "utf-16": "UTF-16LE",
     "utf-16-le": "UTF-16LE",
@@ -37,29 +40,28 @@ _JAVA_CHARSETS = {
 _ANY_CHARSET = ("spark.sql.legacy.javaCharsets", "spark.sql.legacy.codingErrorAction")
 
 
-def read_lines(files: InputFiles, encoding: str, only: list[str] | None = None) -> DataFrame:
-    """Return `file`, `line`, `problem` (null for a good line) and `folders` (from key=value folders)."""
+def read_lines(files: TextFiles, encoding: str, only: list[str] | None = None, *, compose: bool) -> DataFrame:
+    """Return `file`, `offset`, `folders`, `line` and `problem` (null for a good line). `compose` gives Unicode NFC."""
     codec = codecs.lookup(encoding).name
     if codec in ("utf-8", "utf-8-sig"):
-        raw = files.lines(only)
-        decoded = raw.select(*_origin(raw), "value", F.is_valid_utf8("value").alias("valid"))
+        decoded = files.lines(only).withColumn("valid", F.is_valid_utf8("value"))
     else:
         decoded = _decode(files, codec, only)
-    problem = F.when(~F.col("valid"), undecodable(encoding)).when(
-        F.octet_length("value") > MAX_LINE_BYTES, LINE_TOO_LONG
-    )
-    return decoded.select("file", "offset", "folders", F.col("value").alias("line"), problem.alias("problem"))
+    line = F.col("value")
+    problem = F.when(~F.col("valid"), undecodable(encoding)).when(F.octet_length(line) > MAX_LINE_BYTES, LINE_TOO_LONG)
+    if compose:
+        # Spark SQL has no function for this, but Spark ships ICU.
+        composed = F.reflect(F.lit("com.ibm.icu.text.Normalizer"), F.lit("compose"), line, F.lit(False))
+        line = F.when(may_be_decomposed(line), composed).otherwise(line)
+    return decoded.select("file", "offset", "folders", line.alias("line"), problem.alias("problem"))
 
 
-def _origin(raw: DataFrame) -> list[Column]:
-    return [
-        F.col("_metadata.file_path").alias("file"),
-        F.col("_metadata.file_block_start").alias("offset"),
-        F.struct(*map(column, raw.columns[1:])).alias("folders"),
-    ]
+def may_be_decomposed(text: Column) -> Column:
+    """Hold for all text that NFC would change. ASCII text is ruled out without a regular expression."""
+    return (F.octet_length(text) != F.length(text)) & text.rlike(_CHANGED_BY_NFC)
 
 
-def _decode(files: InputFiles, codec: str, only: list[str] | None) -> DataFrame:
+def _decode(files: TextFiles, codec: str, only: list[str] | None) -> DataFrame:
     spark = files.spark
     charset = _JAVA_CHARSETS.get(codec, codec.replace("_", "-"))
     if codec == "utf-16" and files.head(files.files[0], 2) == codecs.BOM_UTF16_BE:
@@ -70,7 +72,7 @@ def _decode(files: InputFiles, codec: str, only: list[str] | None) -> DataFrame:
     text = F.decode(F.col("value").cast("binary"), charset)
     # `decode` knows few charsets without these settings. It reads them when the plan is built, not when it runs.
     with setting(spark, _ANY_CHARSET[0], "true"), setting(spark, _ANY_CHARSET[1], "true"):
-        decoded = raw.select(*_origin(raw), F.btrim(text, F.lit("\ufeff\r")).alias("value"))
+        decoded = raw.withColumn("value", F.btrim(text, F.lit("\ufeff\r")))
     return decoded.withColumn("valid", ~F.col("value").contains("\ufffd"))
 
 
@@ -137,6 +139,12 @@ def split_records(
         F.coalesce("problem", F.when(is_malformed, OPEN_QUOTE)).alias("problem"),
         line.isin(list(above)).alias("above"),
     )
+
+
+def leading_cells(separator: str, count: int) -> str:
+    """Give a pattern, for Python and Java, for the first cells of a line with their separators."""
+    mark = f"\\{separator}"
+    return rf"\A(?: *+(?:{_QUOTED}|[^{mark}]*+) *{mark}){{{count}}} *"
 
 
 def _unquote(cell: Column) -> Column:
