@@ -1,55 +1,58 @@
-"""Run sparkmine and its peers side by side, and print the ratios as a Markdown table."""
+"""Time sparkmine and its peers on the same inputs, and print a Markdown table."""
 
 import argparse
-import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+from statistics import median
 
-from benchmarks import basket_cases, machine_cases, table_cases
-from benchmarks.bench import HEADER, Bench, MissingDataError
-from benchmarks.sweep import table
+from benchmarks.cases import Cases
+from benchmarks.timing import Runner, Timing
 
-CASES = {
-    name: case
-    for module in (basket_cases, table_cases, machine_cases)
-    for name, case in vars(module).items()
-    if inspect.isfunction(case) and case.__module__ == module.__name__ and not name.startswith("_")
-}
-FEATURES = "features"
-SWEEP = [FEATURES, "cold_jobs", "two_cores", "forty_million", "fifty_million", "twenty_million", "tree", "mining_alone"]
+CASES = [name for name in vars(Cases) if not name.startswith("_")]
+
+
+def table_rows(work: str, timings: dict[str, Timing]) -> Iterator[str]:
+    first = next(iter(timings.values()))
+    for name, timing in timings.items():
+        if timing.crash:
+            cells = ["", "crashed", "", timing.crash.replace("|", "/")]
+        else:
+            warm_up, *runs = timing.seconds
+            ratio = "" if first.crash or timing is first else f"{median(runs) / median(first.seconds[1:]):.2f}"
+            cells = [f"{warm_up:.1f}", f"{median(runs):.2f} ({min(runs):.1f} to {max(runs):.1f})", ratio, timing.answer]
+        yield f"| {' | '.join([work if timing is first else '', name, *cells])} |"
 
 
 def main() -> int:
-    root = Path(__file__).resolve().parents[1]
+    data = Path(__file__).resolve().parents[2] / "shared" / "data"
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    listed = f"All unless named: {', '.join([FEATURES, *CASES])}. sweep stands for {', '.join(SWEEP)}."
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=listed)
-    parser.add_argument("--only", default="", metavar="PATTERN", help="Of the features, those whose name matches.")
-    parser.add_argument("--public-data", type=Path, default=root.parent / "shared" / "data", help="Holds baskets/.")
-    parser.add_argument("--folder", type=Path, default=root / "out" / "benchmarks", help="Keeps the inputs.")
-    parser.add_argument("--finish", action="store_true", help="Never stop a slow peer.")
-    parser.add_argument("--no-peers", action="store_true", help="Time sparkmine alone.")
+    parser.add_argument("cases", nargs="*", choices=CASES, help="All, unless some are named.")
+    parser.add_argument("--runs", type=int, default=3, help="Timed runs of each contender, after one to warm up.")
+    parser.add_argument("--scale", type=float, default=1, help="Multiplies the rows of the generated inputs.")
+    parser.add_argument("--public-data", type=Path, default=data, help="Holds baskets/retail.dat and chess.dat.")
     options = parser.parse_args()
-    cases = [name for case in options.cases or [FEATURES, *CASES] for name in (SWEEP if case == "sweep" else [case])]
-    if unknown := set(cases) - {FEATURES, *CASES}:
-        parser.error(f"there is no case {min(unknown)}")
+    if options.runs < 1 or options.scale <= 0:
+        parser.error("--runs and --scale must be above 0")
 
-    folders = options.folder.resolve(), options.public_data.resolve()
-    bench = Bench(*folders, options.finish, not options.no_peers, options.only)
-    try:
-        if FEATURES in cases:
-            print(table.HEADER, flush=True)
-            table.Sweep(bench).run()
-        if cases := [name for name in cases if name != FEATURES]:
-            print(HEADER, flush=True)
-        for name in cases:
+    print("| Work | Contender | First run, s | Median (range), s | Ratio | Answer |\n|---|---|---|---|---|---|")
+    failures, worker_mb = [], 0
+    with closing(Runner()) as runner:
+        for case in options.cases or CASES:
             try:
-                CASES[name](bench)
-            except MissingDataError as error:
-                print(f"Skipped {name}: {error}", file=sys.stderr)
-    finally:
-        bench.close()
-    return 1 if bench.wrong_answers else 0
+                race = getattr(Cases(options.public_data, options.scale), case)()
+            except FileNotFoundError as error:
+                print(f"Skipped {case}: {error.filename} is missing. See --public-data.", file=sys.stderr)
+                continue
+            timings = runner.race(race.contenders, options.runs, race.prepare)
+            print(*table_rows(race.work, timings), sep="\n", flush=True)
+            worker_mb = max(worker_mb, *(timing.worker_mb for timing in timings.values()))
+            failures += [f"{case}: {name} crashed" for name, timing in timings.items() if timing.crash]
+            if race.exact and len({timing.answer for timing in timings.values() if not timing.crash}) > 1:
+                failures.append(f"{case}: the answers differ")
+    print(f"\nThe largest Python worker peaked at {worker_mb} MB of resident memory.", *failures, sep="\n")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":
