@@ -1,6 +1,7 @@
 """Take one look at the input before mining."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from sparkmine.cli.basket_input import BasketInput
@@ -12,7 +13,14 @@ from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import Source
 lazy from sparkmine.describe.description import describe
 
-GROUPS = {"job": JobOptions, "reading": ReadOptions, "baskets": BasketInput}
+
+@dataclass(frozen=True, kw_only=True)
+class DescribeJob:
+    label: str | None = None
+    """The column that you mean to predict. Every other is checked for giving it away."""
+
+
+GROUPS = {"job": JobOptions, "reading": ReadOptions, "describe": DescribeJob, "baskets": BasketInput}
 
 
 def run(given: dict[str, Any]) -> None:
@@ -22,7 +30,7 @@ def run(given: dict[str, Any]) -> None:
     with job.step("opening the input"):
         source = _open(job, shape)
     with job.publishing(source) as draft:
-        description = describe(source.frame, basket=shape.basket, item=shape.item)
+        description = describe(source.frame, basket=shape.basket, item=shape.item, label=pick(DescribeJob, given).label)
         job.record(description.summary, source, description.summary["counts"]["rows"])
         description.write(draft, csv=job.options.csv)
     print_page(description.page(), GROUPS)

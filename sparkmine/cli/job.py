@@ -71,8 +71,10 @@ class Job:
             raise AlreadyDone(f"Skipped: {without_secrets(options.output)} already holds a complete result.")
         self._destination([] if options.input.startswith("table:") else [options.input])
 
-    def step(self, name: str) -> Any:
-        return step(self.spark, name, self.seconds)
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        with self._blaming_where(), step(self.spark, name, self.seconds):
+            yield
 
     def compile_ahead(self, rehearsal: str | None) -> None:
         """Only local tasks share the driver's compiled code."""
@@ -121,19 +123,23 @@ class Job:
     @contextmanager
     def publishing(self, source: Source) -> Iterator[Draft]:
         destination = self._destination(source.paths)
-        try:
-            with destination.draft() as draft:
-                yield draft
-        except PySparkException as error:
-            # A condition can pass analysis and still fail on a row, as "store > 0" does on text.
-            if self.options.where and error.getCondition() in ("CAST_INVALID_INPUT", "DIVIDE_BY_ZERO"):
-                raise _bad_condition(error) from None
-            raise
+        with self._blaming_where(), destination.draft() as draft:
+            yield draft
         if self._catalog:
             self._catalog.point_at(str(destination.folder))
 
     def say_where(self) -> None:
         print(f"\nThe result is in {without_secrets(self.options.output)}")
+
+    @contextmanager
+    def _blaming_where(self) -> Iterator[None]:
+        """A condition can pass analysis and still fail on a row, as "store > 0" does on text."""
+        try:
+            yield
+        except PySparkException as error:
+            if self.options.where and error.getCondition() in ("CAST_INVALID_INPUT", "DIVIDE_BY_ZERO"):
+                raise _bad_condition(error) from None
+            raise
 
     def _destination(self, inputs: Sequence[str]) -> Destination:
         sources = [path for path in (*inputs, *self._sources) if not path.startswith("table:")]

@@ -25,7 +25,7 @@ def printable(text: object) -> str:
 def print_page(page: Page, groups: Groups) -> None:
     """Print what the first screen of a report says."""
     facts = "; ".join(f"{spelled(value)} {label}" for label, value in page.facts)
-    for line in filter(None, [page.finding, facts, *page.notes]):
+    for line in filter(None, [page.warning, page.finding, facts, *page.notes]):
         print(printable(respell(line, groups)))
     for section in page.printed:
         for table in (part for part in section.parts if isinstance(part, parts.Table)):

@@ -10,26 +10,30 @@ from scipy.special import chdtrc
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import places_in
 from sparkmine.engine.summing import merge_by_key
+from sparkmine.evaluation.giveaways import accuracy_alone
 from sparkmine.table.rows import Rows
 from sparkmine.table.survey import Survey
 
 MOST_NUMERIC, MOST_CATEGORICAL, MOST_CATEGORIES = 200, 30, 60
 
 
-def associate(
-    blocks: Blocks[Rows], survey: Survey, axes: dict[int, int], names: list[str]
-) -> tuple[list[Any], list[Any]]:
-    """Give the correlations and the chi-squared tests, strongest first. Each pair uses the rows that have both."""
+def associate(blocks: Blocks[Rows], survey: Survey, axes: dict[int, int], names: list[str]) -> dict[str, Any]:
+    """Give the correlations and the chi-squared tests, strongest first. Each pair uses the rows that have both.
+
+    Any column of two values may be the label, so also give the columns of few values that give one away.
+    """
     assert survey.moments
     varying = {n: counts for n, counts in enumerate(survey.counts) if counts.distinct > 1}
     numeric = [n for n in varying if n in axes][:MOST_NUMERIC]
     used = [axes[n] for n in numeric]
     means = survey.moments.mean[used]
     few = [n for n, counts in varying.items() if n not in axes and counts.distinct <= MOST_CATEGORIES]
-    categories = {n: varying[n].table["value"].combine_chunks() for n in few[:MOST_CATEGORICAL]}
+    flags = [n for n in numeric if varying[n].distinct == 2]
+    counted = [*few[:MOST_CATEGORICAL], *flags[:MOST_CATEGORICAL]]
+    categories = {n: varying[n].table["value"].combine_chunks() for n in counted}
     pairs = list(combinations(categories, 2))
     if len(means) < 2 and not pairs:
-        return [], []
+        return {}
 
     def count(task_blocks: Iterator[Rows]) -> Iterator[tuple[int, np.ndarray]]:
         products, tables = np.zeros((4, len(means), len(means))), np.zeros((len(pairs), (MOST_CATEGORIES + 1) ** 2))
@@ -41,11 +45,19 @@ def associate(
         return enumerate([products, tables])
 
     sums = merge_by_key(blocks.stream(count), np.add, 2, 32 * len(means) ** 2 + 30_000 * len(pairs))
-    tests = [_chi2(names[one], names[other], table) for (one, other), table in zip(pairs, sums[1], strict=True)]
-    correlations = _correlations([names[n] for n in numeric], *sums[0])
-    return sorted(correlations, key=lambda row: -abs(row["r"])), sorted(
-        filter(None, tests), key=lambda row: -row["cramers_v"]
-    )
+    tests, giveaways = [], dict[str, dict[str, float]]()
+    for (one, other), cells in zip(pairs, sums[1], strict=True):
+        table = cells.reshape(MOST_CATEGORIES + 1, -1)
+        tests += [] if other in axes else _chi2(names[one], names[other], table[1:, 1:])
+        for name, label, counts in (one, other, table), (other, one, table.T):
+            if varying[label].distinct == 2 and (accuracy := accuracy_alone(counts[:, 1:3])):
+                giveaways.setdefault(names[label], {})[names[name]] = accuracy
+    correlations = sorted(_correlations([names[n] for n in numeric], *sums[0]), key=lambda row: -abs(row["r"]))
+    return {
+        "correlations": correlations,
+        "chi2": sorted(tests, key=lambda row: -row["cramers_v"]),
+        "giveaways": giveaways,
+    }
 
 
 def _products(values: np.ndarray) -> np.ndarray:
@@ -73,12 +85,11 @@ def _correlations(
     ]
 
 
-def _chi2(first: str, second: str, cells: np.ndarray) -> dict[str, Any] | None:
-    table = cells.reshape(MOST_CATEGORIES + 1, -1)[1:, 1:]
+def _chi2(first: str, second: str, table: np.ndarray) -> list[dict[str, Any]]:
     table = table[np.ix_(table.any(axis=1), table.any(axis=0))]
     if min(table.shape) < 2:
-        return None
+        return []
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     chi2, freedom = (float(((table - expected) ** 2 / expected).sum()), (table.shape[0] - 1) * (table.shape[1] - 1))
     strength = float(np.sqrt(chi2 / table.sum() / (min(table.shape) - 1)))
-    return {"first": first, "second": second, "chi2": chi2, "p": float(chdtrc(freedom, chi2)), "cramers_v": strength}
+    return [{"first": first, "second": second, "chi2": chi2, "p": float(chdtrc(freedom, chi2)), "cramers_v": strength}]

@@ -1,6 +1,7 @@
 """One look at the input before mining."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,11 +16,15 @@ from sparkmine.describe.page import page
 from sparkmine.engine.frames import as_frame
 from sparkmine.engine.progress import step
 from sparkmine.errors import InputError
+from sparkmine.evaluation.giveaways import find_giveaways, warning
+from sparkmine.learners.options import LearnerOptions
+from sparkmine.learners.reading import PLAIN_KINDS, read_training
 from sparkmine.model.result import Result
 from sparkmine.patterns.input.grouping import check_together, to_baskets
 from sparkmine.report.parts import Page
 from sparkmine.storage.publishing import Draft, input_folders
 from sparkmine.storage.spreadsheet import write_spreadsheet
+from sparkmine.table.features import kind_of
 
 _SCHEMAS = {
     "columns": (
@@ -53,7 +58,9 @@ class Description(Result):
         return self.summary["findings"]["baskets"]
 
     def page(self) -> Page:
-        return page(self.summary["counts"], self.summary["findings"])
+        return replace(
+            page(self.summary["counts"], self.summary["findings"]), warning=warning(self.summary["giveaways"])
+        )
 
     def _frame(self, name: str) -> DataFrame:
         return self.spark.createDataFrame(self.summary["findings"][name], _SCHEMAS[name])
@@ -65,8 +72,13 @@ class Description(Result):
         return {}
 
 
-def describe(frame: Any, *, basket: str | Sequence[str] = (), item: str | None = None) -> Description:
-    """Summarise each column and each pair. Baskets, by `basket` and `item` or in an array column, are described too."""
+def describe(
+    frame: Any, *, basket: str | Sequence[str] = (), item: str | None = None, label: str | None = None
+) -> Description:
+    """Summarise each column and each pair. Baskets, by `basket` and `item` or in an array column, are described too.
+
+    With a `label`, every column that a learner could use is checked for giving it away.
+    """
     frame = as_frame(frame)
     check_together(basket, item)
     spark, seconds = frame.sparkSession, dict[str, float]()
@@ -75,12 +87,20 @@ def describe(frame: Any, *, basket: str | Sequence[str] = (), item: str | None =
     with step(spark, "describing columns", seconds):
         rows, findings = _describe_columns(frame, [field for field in frame.schema if field.name != items])
     counts, findings["baskets"] = {"rows": rows}, None
+    giveaways = findings.pop("giveaways", {})
+    if label is not None:
+        plain = [field.name for field in frame.schema if kind_of(field.dataType.simpleString()) in PLAIN_KINDS]
+        options = LearnerOptions(label=label, exclude=sorted({*frame.columns} - {*plain}))
+        with read_training(frame, options, shuffle=False) as (training, _):
+            giveaways = find_giveaways(training.source, training.binning)
     if item is not None or items is not None:
         with step(spark, "describing baskets", seconds):
             baskets = frame if item is None else to_baskets(frame, basket=basket, item=item)
             findings["baskets"] = describe_baskets(baskets, items if item is None and items else "items")
             counts["repeated_rows"] = rows - frame.select(*comparable_columns(frame)).distinct().count()
-    description = Description(spark, {"counts": counts, "findings": findings, "seconds": seconds})
+    description = Description(
+        spark, {"giveaways": giveaways, "counts": counts, "findings": findings, "seconds": seconds}
+    )
     description.sources = input_folders(frame)
     return description
 
@@ -89,14 +109,14 @@ def _describe_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[in
     blocks, survey, axes = survey_columns(frame, fields) if fields else (None, None, {})
     if not (rows := survey.rows if survey else frame.count()):
         raise InputError("The input has no rows.")
+    nothing: dict[str, Any] = {name: [] for name in _SCHEMAS}
     if not (blocks and survey):
-        return rows, {name: [] for name in _SCHEMAS}
-    correlations, tests = associate(blocks, survey, axes, [field.name for field in fields])
+        return rows, nothing
     columns = [
         {"column": field.name, "type": field.dataType.simpleString(), **figures(survey, survey.counts[n], axes.get(n))}
         for n, field in enumerate(fields)
     ]
-    return rows, {"columns": columns, "correlations": correlations, "chi2": tests}
+    return rows, nothing | {"columns": columns} | associate(blocks, survey, axes, [field.name for field in fields])
 
 
 def _holds_items(kind: T.DataType) -> bool:

@@ -37,6 +37,19 @@ class Evaluation:
     roc: list[list[float]] = field(repr=False)
     """Points of false and true positive rate."""
 
+    @property
+    def baseline(self) -> dict[str, float | None]:
+        """What a model that knows nothing would reach.
+
+        For accuracy it always names the commonest class. For the others it names each class as often as this
+        model does, but at random.
+        """
+        confusion = np.array(self.confusion)
+        actual, averaged = confusion.sum(axis=1), self.positive is None
+        judged = np.flatnonzero(actual) if self.positive is None else np.array([self.classes.index(self.positive)])
+        by_chance = _measures(np.outer(actual, confusion.sum(axis=0)) / actual.sum(), judged, self.beta, averaged)
+        return by_chance | {"accuracy": float(actual.max() / actual.sum()), "auc": None if self.auc is None else 0.5}
+
 
 def evaluation(scores: Scores, classes: Classes, method: str, beta: float) -> Evaluation:
     """Classes that the model never saw come last."""
@@ -50,7 +63,6 @@ def evaluation(scores: Scores, classes: Classes, method: str, beta: float) -> Ev
     curves = [tuple(np.append(0, each[::-1]).cumsum() for each in step) for step in steps]
     with np.errstate(divide="ignore", invalid="ignore"):
         auc = _mean(np.array([np.trapezoid(true, false) / (true[-1] * false[-1]) for false, true in curves]))
-        measures = _measures(confusion, judged, beta, averaged=positive is None)
     ranked = positive is not None and auc is not None
     return Evaluation(
         method=method,
@@ -62,11 +74,12 @@ def evaluation(scores: Scores, classes: Classes, method: str, beta: float) -> Ev
         confusion=confusion.tolist(),
         deciles=_deciles(*curves[0]) if ranked else [],
         roc=_roc(*curves[0]) if ranked else [],
-        **measures,
+        **_measures(confusion, judged, beta, averaged=positive is None),
     )
 
 
-def _measures(confusion: FloatArray, judged: np.ndarray, beta: float, *, averaged: bool) -> dict[str, Any]:
+@np.errstate(divide="ignore", invalid="ignore")
+def _measures(confusion: FloatArray, judged: np.ndarray, beta: float, averaged: bool) -> dict[str, Any]:
     hits, actual, claimed = (
         each[judged] for each in (confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0))
     )

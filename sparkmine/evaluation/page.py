@@ -1,21 +1,35 @@
 """What a report shows of an evaluation."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from sparkmine.evaluation.measures import Evaluation
-from sparkmine.report.parts import Bars, HeatMap, Plot, Section, Table
+from sparkmine.report.parts import Bars, HeatMap, Page, Plot, Section, Table
 
 _CLASSES = 30
 
 
-def facts(judged: Evaluation) -> list[tuple[str, Any]]:
-    auc = [] if judged.auc is None else [("ROC AUC (0.5 is chance)", judged.auc)]
-    return [("right on unseen rows", f"{judged.accuracy:.1%}"), *auc]
+def with_evaluation(page: Page, judged: Evaluation, label: str) -> Page:
+    right = (f"right on unseen rows (baseline {judged.baseline['accuracy']:.1%})", f"{judged.accuracy:.1%}")
+    facts = [*page.facts, right, *([] if judged.auc is None else [("ROC AUC (baseline 0.5)", judged.auc)])]
+    sections = _sections(judged)
+    return replace(page, finding=_finding(judged, label), facts=facts, sections=sections, printed=sections[:1])
 
 
-def finding(judged: Evaluation, label: str) -> str:
+def _measures(judged: Evaluation) -> Section:
+    names = {name: name.capitalize() for name in ("accuracy", "precision", "recall", "specificity")}
+    names |= {"f_beta": f"F{judged.beta:g}", "auc": "ROC AUC"}
+    rows = [[shown, getattr(judged, name), judged.baseline[name]] for name, shown in names.items()]
+    whose = f"for {judged.positive}" if judged.positive else "as means over the classes"
+    note = (
+        "The baseline of accuracy always names the commonest class. "
+        "That of the others names each class as often as the model does, but at random."
+    )
+    return Section(f"On unseen rows ({judged.method}), {whose}", note, [Table(["Measure", "Model", "Baseline"], rows)])
+
+
+def _finding(judged: Evaluation, label: str) -> str:
     if not judged.deciles:
         return ""
     top = judged.deciles[1]
@@ -25,24 +39,14 @@ def finding(judged: Evaluation, label: str) -> str:
     )
 
 
-def sections(judged: Evaluation) -> list[Section]:
+def _sections(judged: Evaluation) -> list[Section]:
     confusion = np.array(judged.confusion)
     kept = np.sort(np.argsort(-confusion.sum(axis=1), kind="stable")[:_CLASSES])
     names, cells = [judged.classes[n] for n in kept], confusion[np.ix_(kept, kept)]
     shades = cells / confusion.sum(axis=1)[kept, None].clip(1e-300) * (1 - 2 * np.eye(len(kept)))
     heat = HeatMap("Truth ↓  Prediction →", names, names, shades.tolist(), cells.round().astype(int).tolist())
-    measures = [
-        (name.replace("_beta", f"{judged.beta:g}").capitalize(), getattr(judged, name))
-        for name in ("precision", "recall", "specificity", "f_beta")
-    ]
-    whose = f"for {judged.positive}" if judged.positive else "as means over the classes"
     cut = f" Only the {_CLASSES} largest classes are shown." if len(kept) < len(confusion) else ""
-    note = f"On unseen rows ({judged.method}). Blue is right, orange is wrong. The measures below are {whose}.{cut}"
-    sections = [
-        Section(
-            "Confusion matrix", note, [heat, Table([name for name, _ in measures], [[value for _, value in measures]])]
-        )
-    ]
+    sections = [_measures(judged), Section("Confusion matrix", f"Blue is right, orange is wrong.{cut}", [heat])]
     if deciles := judged.deciles:
         chance, called = ("chance", [(0, 0), (1, 1)]), "share of rows, highest scores first"
         gains = [(0, 0), *((each["decile"] / 10, each["gain"]) for each in deciles)]

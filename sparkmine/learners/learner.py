@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 from sparkmine.engine.frames import as_frame
@@ -10,6 +11,7 @@ from sparkmine.evaluation.validation import Validation
 from sparkmine.learners.options import LearnerOptions
 from sparkmine.model.method import Method
 from sparkmine.options import field_types, refuse_unknown
+lazy from sparkmine.evaluation.giveaways import find_giveaways
 lazy from sparkmine.evaluation.measures import Evaluation
 lazy from sparkmine.learners.cross_validation import train_and_test
 lazy from sparkmine.learners.model import LearnerModel
@@ -36,17 +38,20 @@ class Learner(LearnerOptions, Method):
     def model_class(self) -> Any:
         return LearnerModel
 
-    def fit(self, rows: Any, validation: str = "none", **options: Any) -> Any:
+    def fit(self, rows: Any, validation: str | None = None, **options: Any) -> Any:
         """Fit on a Spark or pandas DataFrame, or an RDD of Rows, dicts or tuples (whose columns are `c1`, `c2`, ...).
 
-        `validation` and the other options are those of `validate`. Its result becomes the model's `validation`.
+        `validation` and the other options are those of `validate`, whose result becomes the model's `validation`.
+        Unless a method is named, a holdout is tested when the model is first saved or reported.
         """
-        frame, plan = as_frame(rows), _plan(validation, options)
+        frame, plan = as_frame(rows), _plan(validation or "none", options)
         with read_training(frame, self, shuffle=self.picks_rows or plan.rounds > 0) as (everything, unlabelled):
             fitted, judged = train_and_test(self.train_each, everything, plan, final=True)
+            giveaways = find_giveaways(everything.source, everything.binning)
         assert fitted
-        model = self.model_class.of_training(*fitted, unlabelled, judged)
-        model.sources = input_folders(frame)
+        model = self.model_class.of_training(*fitted, unlabelled, giveaways)
+        model.sources, model.validation = input_folders(frame), judged
+        model.pending_validation = None if validation else partial(self.validate, frame, **options)
         return model
 
     def validate(self, rows: Any, method: str = "holdout", **options: Any) -> Evaluation:

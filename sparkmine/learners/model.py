@@ -1,13 +1,15 @@
 """A fitted learner: its predictions, and how good they are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from py4j.protocol import Py4JJavaError
 from pyspark import RDD
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -21,9 +23,10 @@ from sparkmine.engine.keys import places_in
 from sparkmine.engine.progress import log
 from sparkmine.engine.records import table_of_records
 from sparkmine.engine.sharing import Shared
-from sparkmine.errors import InputError
-from sparkmine.evaluation import page as evaluation_page
+from sparkmine.errors import InputError, SparkmineError, without_secrets
+from sparkmine.evaluation.giveaways import Giveaways, warning
 from sparkmine.evaluation.measures import Evaluation, evaluation
+from sparkmine.evaluation.page import with_evaluation
 from sparkmine.evaluation.scores import Predicted, count_scores
 from sparkmine.learners.predictor import Predictor
 from sparkmine.learners.training import Training
@@ -55,24 +58,33 @@ class LearnerModel(TableModel):
     ) -> None:
         super().__init__(spark, options, inputs, summary)
         self.classes, self.predictor, self.positive = classes, predictor, classes.positive_name
-        judged = summary["metrics"].get("evaluation")
-        self.validation: Evaluation | None = judged and Evaluation(**judged)
+        self.pending_validation: Callable[[], Evaluation] | None = None
+
+    @property
+    def validation(self) -> Evaluation | None:
         """How the same options did on rows that they were not fitted on."""
+        judged = self.summary["metrics"].get("evaluation")
+        return judged and Evaluation(**judged)
+
+    @validation.setter
+    def validation(self, judged: Evaluation | None) -> None:
+        self.summary["metrics"] |= {"evaluation": asdict(judged), "baseline": judged.baseline} if judged else {}
 
     @classmethod
-    def of_training(cls, training: Training, predictor: Predictor, unlabelled: int, judged: Evaluation | None) -> Self:
+    def of_training(cls, training: Training, predictor: Predictor, unlabelled: int, giveaways: Giveaways) -> Self:
         binning = training.binning
-        summary = {
+        summary: dict[str, Any] = {
+            "giveaways": giveaways,
             "counts": {"rows": training.rows, "unlabelled_rows": unlabelled},
             "features": [feature.name for feature in binning.features],
             "identifiers": [name for name, reason in binning.left_out.items() if reason == IDENTIFIER],
             "left_out": binning.left_out,
-            "metrics": {**predictor.metrics, **({"evaluation": asdict(judged)} if judged else {})},
+            "metrics": predictor.metrics,
             "seconds": training.seconds,
         }
         inputs = predictor.reads(binning.features)
         model = cls(training.source.spark, training.options, inputs, binning.classes, predictor, summary)
-        for note in model.notes:
+        for note in filter(None, [warning(summary["giveaways"]), *model.notes]):
             log.warning("%s", note)
         return model
 
@@ -113,11 +125,18 @@ class LearnerModel(TableModel):
         return evaluation(scores, self.classes, "given rows", beta)
 
     def page(self) -> Page:
-        label, judged, facts = self.classes.label.name, self.validation, [("rows", self.summary["counts"]["rows"])]
-        if judged is None:
-            return Page(f"What predicts {label}", "", facts, [], self.notes)
-        finding, sections = evaluation_page.finding(judged, label), evaluation_page.sections(judged)
-        return Page(f"What predicts {label}", finding, [*facts, *evaluation_page.facts(judged)], sections, self.notes)
+        label, facts = self.classes.label.name, [("rows", self.summary["counts"]["rows"])]
+        page = Page(f"What predicts {label}", "", facts, [], self.notes, warning=warning(self.summary["giveaways"]))
+        return with_evaluation(page, self.validation, label) if self.validation else page
+
+    def _html(self) -> str:
+        validate, self.pending_validation = self.pending_validation, None
+        try:
+            self.validation = validate() if validate else None
+        except (SparkmineError, PySparkException, Py4JJavaError) as error:
+            # The rows may be too few, or gone by now. That must not cost the caller the model.
+            log.warning("The report has no validation: %s", without_secrets(str(error).partition("\n")[0]))
+        return super()._html()
 
     def plain_columns(self, scored: DataFrame) -> DataFrame:
         prefix = self.options.output_prefix

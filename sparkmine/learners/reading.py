@@ -26,7 +26,7 @@ from sparkmine.table.survey import Survey, take_survey
 from sparkmine.table.trends import add_trends
 
 MOST_FEATURES = 10_000
-_PLAIN_KINDS = ("number", "text", "boolean", *TIMES)
+PLAIN_KINDS = ("number", "text", "boolean", *TIMES)
 
 
 @contextmanager
@@ -65,7 +65,7 @@ def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -
 
 def _features(frame: DataFrame, label: T.StructField, options: LearnerOptions, trends: list[str]) -> list[Feature]:
     """The trend columns count even when `features` is given."""
-    if kind_of(label.dataType.simpleString()) not in _PLAIN_KINDS:
+    if kind_of(label.dataType.simpleString()) not in PLAIN_KINDS:
         raise InputError(f"The `label` must be a plain value, but {label.name!r} is {label.dataType.simpleString()}.")
     if label.name in [find_column(frame, name, "features") for name in options.features]:
         raise OptionError(f"The `label` {label.name!r} cannot be one of the `features`.")
@@ -79,7 +79,7 @@ def _features(frame: DataFrame, label: T.StructField, options: LearnerOptions, t
             f"A model takes at most {MOST_FEATURES:,} columns, not {len(features):,}. Name some in `features`."
         )
     for each in features:
-        if each.kind not in _PLAIN_KINDS or (each.categorical and each.kind.startswith("timestamp")):
+        if each.kind not in PLAIN_KINDS or (each.categorical and each.kind.startswith("timestamp")):
             role = "categories" if each.categorical else "a feature"
             raise InputError(f"The column {each.name!r}, which is {each.type}, cannot be {role}. Name it in `exclude`.")
     return [replace(each, categorical=True) if each.kind in ("text", "boolean") else each for each in features]

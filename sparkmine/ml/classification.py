@@ -77,7 +77,7 @@ class DecisionTreeClassifier(Adapter, _TreeParams):
             memory_mb=min(max(self.getMaxMemoryInMB(), 1), 512),
             pruning="none",
             smoothing=0,
-        ).fit(rows.select(*map(quoted, features), *others))
+        ).fit(rows.select(*map(quoted, features), *others), validation="none")
         classes = fitted.tree.classes.values.to_numpy()
         if (classes < 0).any() or (classes % 1).any():
             raise InputError(f"Labels must be 0, 1, 2 and so on, but {label.name!r} holds {classes.tolist()[:5]}.")

@@ -11,9 +11,11 @@ from sparkmine.table.identifiers import IDENTIFIER
 
 
 def migrated(result: SavedResult) -> SavedResult:
-    if result.version > 1 or result.run["kind"] not in ("tree", "kmeans"):
+    if result.version > 1:
         return result
-    run = copy.deepcopy(result.run)
+    run: dict[str, Any] = copy.deepcopy(result.run) | {"giveaways": {}}
+    if run["kind"] not in ("tree", "kmeans"):
+        return replace(result, run=run)
     model, run["left_out"] = run["model"], dict.fromkeys(run["identifiers"], IDENTIFIER)
     if run["kind"] == "tree":
         pairs = zip(model["features"], model["has_missing"], strict=True)

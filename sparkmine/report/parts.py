@@ -77,6 +77,8 @@ class Page:
     """What the fit has left out or changed."""
     printed: Sequence[Section] = ()
     """The tables that a job prints."""
+    warning: str = ""
+    """A reason to distrust the result. It comes first."""
 
 
 def spelled(value: Any) -> str:
