@@ -34,11 +34,8 @@ def run(method_class: Any, given: dict[str, Any]) -> None:
     job = Job(method.job, given, method.result_tables)
     job.compile_ahead(method.rehearsal)
     with job.step("opening the input"):
-        unused = [
-            name
-            for name in method.exclude
-            if name not in method.other_columns and name not in (job.options.where or "")
-        ]
+        named = job.options.where or ""
+        unused = [name for name in method.exclude if name not in method.other_columns and name not in named]
         source = job.open_table([*method.features, *method.other_columns] if method.features else None, unused)
     with job.publishing(source) as draft:
         model = method.fit(source.frame, **(asdict(plan) if isinstance(method, Learner) else {}))

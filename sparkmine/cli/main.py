@@ -25,15 +25,11 @@ class Command(NamedTuple):
 
 def commands() -> dict[str, Command]:
     """Give each registered method the job that fits on a table, unless a module here is its job."""
-    own = {
-        job.__name__.rpartition(".")[2]: Command(job.__doc__ or "", job.GROUPS, job.run)
-        for job in (baskets, describe, predict)
-    }
-    return {
-        method.job: own.get(method.job)
-        or Command(method.__doc__ or "", fitting.groups(method), partial(fitting.run, method))
-        for method in registry.METHODS
-    } | own
+    modules = {"baskets": baskets, "describe": describe, "predict": predict}
+    own = {name: Command(job.__doc__ or "", job.GROUPS, job.run) for name, job in modules.items()}
+    for method in (each for each in registry.METHODS if each.job not in modules):
+        own[method.job] = Command(method.__doc__ or "", fitting.groups(method), partial(fitting.run, method))
+    return {method.job: own[method.job] for method in registry.METHODS} | own
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

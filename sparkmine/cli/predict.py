@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -53,11 +54,8 @@ def run(given: dict[str, Any]) -> None:
         if own.output_prefix is not None:
             model.options = replace(model.options, output_prefix=own.output_prefix)
         with job.step("opening the input"):
-            source, keys = (
-                _open_baskets(job, model, shape, own.keep)
-                if model.kind == "baskets"
-                else (_open_rows(job, model, own.keep), [])
-            )
+            opener = partial(_open_baskets, shape) if model.kind == "baskets" else _open_rows
+            source, keys = opener(job, model, own.keep)
         with job.publishing(source) as draft:
             with job.step("predicting"):
                 predicted = model.transform(source.frame, **({"top": own.top} if model.kind == "baskets" else {}))
@@ -66,10 +64,8 @@ def run(given: dict[str, Any]) -> None:
                 rows = draft.count_rows("predictions")
                 shares = {} if model.kind == "baskets" else model.unseen_shares(source.frame)
                 if job.options.csv:
-                    plain = (
-                        _plain_recommendations(predicted) if model.kind == "baskets" else model.plain_columns(predicted)
-                    )
-                    write_spreadsheet(draft, "predictions", _plain_first(plain), [])
+                    spread = _plain_recommendations if model.kind == "baskets" else model.plain_columns
+                    write_spreadsheet(draft, "predictions", _plain_first(spread(predicted)), [])
             unseen = {name: share for name, share in shares.items() if share > _MOSTLY}
             draft.run = {"options": plain_values(own), "counts": {"rows": rows}, "unseen": unseen}
             job.record(draft.run, source, rows)
@@ -84,7 +80,7 @@ def _like(model: Any) -> dict[str, Any] | None:
     return model.summary.get("input", {}).get("detected")
 
 
-def _open_baskets(job: Job, model: Any, shape: BasketInput, keep: Sequence[str]) -> tuple[Source, list[str]]:
+def _open_baskets(shape: BasketInput, job: Job, model: Any, keep: Sequence[str]) -> tuple[Source, list[str]]:
     """Also name the columns of a basket's key."""
     preparation, trained = model.preparation, pick(BasketInput, model.summary.get("input", {}))
     by, others = [key.name for key in preparation.by], [*preparation.attributes, *keep]
@@ -101,14 +97,11 @@ def _open_baskets(job: Job, model: Any, shape: BasketInput, keep: Sequence[str])
         raise refusal
 
 
-def _open_rows(job: Job, model: Any, keep: Sequence[str]) -> Source:
+def _open_rows(job: Job, model: Any, keep: Sequence[str]) -> tuple[Source, list[str]]:
     """A file's types follow from its own cells, so read each column the way that training did."""
     types = {folded(name): kind for name, kind in model.input_types.items()}
-    source = job.open_table(
-        [*types, *keep] if keep else None,
-        [name for name in types if types[name].startswith("string")],
-        like=_like(model),
-    )
+    texts = [name for name in types if types[name].startswith("string")]
+    source = job.open_table([*types, *keep] if keep else None, texts, like=_like(model))
     frame = source.frame
     for field in frame.schema if source.detected["format"] in ("text", "json") else ():
         kind = types.get(folded(field.name), "string")
@@ -119,7 +112,7 @@ def _open_rows(job: Job, model: Any, keep: Sequence[str]) -> Source:
             and frame.where(column(field.name).isNotNull()).isEmpty()
         ):
             frame = frame.withColumn(field.name, F.lit(None).cast(kind))
-    return replace(source, frame=frame)
+    return replace(source, frame=frame), []
 
 
 def _plain_recommendations(predicted: DataFrame) -> DataFrame:

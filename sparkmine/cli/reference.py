@@ -31,11 +31,8 @@ def reference() -> str:
     tables: dict[str, list[str]] = {}
     for (owner, name), own in users.items():
         default = next(field.default for field in fields(owner) if field.name == name)
-        cells = (
-            f"`{name}`",
-            describe_type(field_types(owner)[name]),
-            "" if default in (MISSING, None, "", ()) else f"`{default}`",
-        )
+        shown = "" if default in (MISSING, None, "", ()) else f"`{default}`"
+        cells = f"`{name}`", describe_type(field_types(owner)[name]), shown
         tables.setdefault(", ".join(dict.fromkeys(own)), []).append(
             f"| {' | '.join(cells)} | {help_texts(owner)[name]} |\n"
         )

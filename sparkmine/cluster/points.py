@@ -14,7 +14,7 @@ from sparkmine.errors import InputError
 from sparkmine.table.features import TIMES, Feature, choose_features
 from sparkmine.table.identifiers import IDENTIFIER, named_like_ids
 from sparkmine.table.options import TableOptions
-from sparkmine.table.rows import Rows
+from sparkmine.table.rows import TableRows
 from sparkmine.table.scaling import Scaling
 
 RDD_POINTS = Feature("features", "array<double>")
@@ -58,7 +58,7 @@ def point_features(schema: T.StructType, options: TableOptions) -> tuple[list[Fe
     return features, {name: reason for name, reason in reasons.items() if name not in chosen}
 
 
-def has_values(block: Rows, features: Sequence[Feature], fills: bool) -> BoolArray:
+def has_values(block: TableRows, features: Sequence[Feature], fills: bool) -> BoolArray:
     """Mark the rows that can be placed: those with some value, or with `fills` any, unless an array is missing."""
     usable = np.full(len(block.weights), 0 not in block.widths)
     if usable.any() and np.isnan(block.numbers.max()):

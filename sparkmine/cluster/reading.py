@@ -17,7 +17,7 @@ from sparkmine.table.features import Feature
 from sparkmine.table.identifiers import IDENTIFIER, differs_by_row
 from sparkmine.table.moments import Moments
 from sparkmine.table.quantiles import CAPACITY
-from sparkmine.table.rows import Rows, checksum, feature_batches, row_blocks
+from sparkmine.table.rows import TableRows, checksum, feature_batches, row_blocks
 from sparkmine.table.scaling import Scaling
 from sparkmine.table.survey import Survey, take_survey
 
@@ -28,7 +28,7 @@ _WIDELY_DIFFERENT = 5
 
 @dataclass(frozen=True)
 class Points:
-    blocks: Blocks[Rows]
+    blocks: Blocks[TableRows]
     features: list[Feature]
     left_out: dict[str, str]
     survey: Survey
@@ -77,11 +77,11 @@ def read_points(
     return Points(blocks, features, left_out, survey, moments, survey.sample, scale, space)
 
 
-def _blocks(data: Any, features: list[Feature], options: PointOptions) -> Blocks[Rows]:
+def _blocks(data: Any, features: list[Feature], options: PointOptions) -> Blocks[TableRows]:
     is_frame, fills = isinstance(data, DataFrame), options.fill is not None
     batches = feature_batches(data, features, options.weight) if is_frame else Blocks.of_rdd(data, batch_of_points)
 
-    def usable(block: Rows) -> Rows:
+    def usable(block: TableRows) -> TableRows:
         if (kept := has_values(block, features, fills)).all():
             return block
         return block._replace(numbers=block.numbers[kept], weights=block.weights[kept], skipped=int((~kept).sum()))
@@ -116,10 +116,6 @@ def _fitted(features: list[Feature], survey: Survey, moments: Moments) -> list[F
 def _fill(options: PointOptions, survey: Survey, moments: Moments) -> np.ndarray | None:
     if options.fill == "median":
         return np.array([sketch.quantiles([0.5, 0.5 + 1e-12]).mean() for sketch in survey.sketches])
-    return (
-        moments.mean
-        if options.fill == "mean"
-        else None
-        if options.fill is None
-        else np.full(len(moments.mean), options.fill)
-    )
+    if isinstance(options.fill, str):
+        return moments.mean
+    return None if options.fill is None else np.full(len(moments.mean), options.fill)

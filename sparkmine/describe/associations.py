@@ -11,13 +11,13 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import places_in
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.evaluation.giveaways import accuracy_alone
-from sparkmine.table.rows import Rows
+from sparkmine.table.rows import TableRows
 from sparkmine.table.survey import Survey
 
 MOST_NUMERIC, MOST_CATEGORICAL, MOST_CATEGORIES = 200, 30, 60
 
 
-def associate(blocks: Blocks[Rows], survey: Survey, axes: dict[int, int], names: list[str]) -> dict[str, Any]:
+def associate(blocks: Blocks[TableRows], survey: Survey, axes: dict[int, int], names: list[str]) -> dict[str, Any]:
     """Give the correlations and the chi-squared tests, strongest first. Each pair uses the rows that have both.
 
     Any column of two values may be the label, so also give the columns of few values that give one away.
@@ -35,7 +35,7 @@ def associate(blocks: Blocks[Rows], survey: Survey, axes: dict[int, int], names:
     if len(means) < 2 and not pairs:
         return {}
 
-    def count(task_blocks: Iterator[Rows]) -> Iterator[tuple[int, np.ndarray]]:
+    def count(task_blocks: Iterator[TableRows]) -> Iterator[tuple[int, np.ndarray]]:
         products, tables = np.zeros((4, len(means), len(means))), np.zeros((len(pairs), (MOST_CATEGORIES + 1) ** 2))
         for block in task_blocks:
             products += _products(block.numbers.T[used] - means[:, None])
@@ -53,11 +53,8 @@ def associate(blocks: Blocks[Rows], survey: Survey, axes: dict[int, int], names:
             if varying[label].distinct == 2 and (accuracy := accuracy_alone(counts[:, 1:3])):
                 giveaways.setdefault(names[label], {})[names[name]] = accuracy
     correlations = sorted(_correlations([names[n] for n in numeric], *sums[0]), key=lambda row: -abs(row["r"]))
-    return {
-        "correlations": correlations,
-        "chi2": sorted(tests, key=lambda row: -row["cramers_v"]),
-        "giveaways": giveaways,
-    }
+    tests.sort(key=lambda row: -row["cramers_v"])
+    return {"correlations": correlations, "chi2": tests, "giveaways": giveaways}
 
 
 def _products(values: np.ndarray) -> np.ndarray:
@@ -77,12 +74,8 @@ def _correlations(
     with np.errstate(divide="ignore", invalid="ignore"):
         spread = squares - sums**2 / rows
         r = (products - sums * sums.T / rows) / np.sqrt(spread * spread.T)
-    pairs = combinations(range(len(names)), 2)
-    return [
-        {"first": names[a], "second": names[b], "r": float(r[a, b].clip(-1, 1))}
-        for a, b in pairs
-        if np.isfinite(r[a, b])
-    ]
+    pairs = [pair for pair in combinations(range(len(names)), 2) if np.isfinite(r[pair])]
+    return [{"first": names[a], "second": names[b], "r": float(r[a, b].clip(-1, 1))} for a, b in pairs]
 
 
 def _chi2(first: str, second: str, table: np.ndarray) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from sparkmine.engine.batches import as_floats, full_batches
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import COUNT
 from sparkmine.table.features import Feature
-from sparkmine.table.rows import Rows
+from sparkmine.table.rows import TableRows
 from sparkmine.table.survey import Survey, take_survey
 from sparkmine.table.value_counts import KEPT_VALUES, ValueCounts
 
@@ -23,11 +23,11 @@ _BATCH_BYTES = 16 << 20
 _COMMON, _HISTOGRAM_BINS = 8, 12
 
 
-def survey_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[Blocks[Rows], Survey, dict[int, int]]:
+def survey_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[Blocks[TableRows], Survey, dict[int, int]]:
     """Every column's values are counted, and numeric ones are also numbers. Give the axis of each of those."""
     numeric = [n for n, field in enumerate(fields) if isinstance(field.dataType, T.NumericType)]
 
-    def rows(batches: Iterator[pa.RecordBatch]) -> Iterator[Rows]:
+    def rows(batches: Iterator[pa.RecordBatch]) -> Iterator[TableRows]:
         for batch in full_batches(batches, _BATCH_BYTES, lambda batch: batch.nbytes):
             values, numbers = batch.columns, np.empty((batch.num_rows, len(numeric)), order="F")
             for own, n in zip(numbers.T, numeric, strict=True):
@@ -36,7 +36,7 @@ def survey_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[Block
                         pc.is_finite(values[n]), pc.add(values[n], pa.scalar(0, values[n].type)), None
                     )
                 own[:] = as_floats(values[n])
-            yield Rows(numbers, (1,) * len(numeric), values, np.ones(batch.num_rows))
+            yield TableRows(numbers, (1,) * len(numeric), values, np.ones(batch.num_rows))
 
     blocks = Blocks.of_frame(select_numbered(frame, list(map(_selected, fields)))).stream(rows)
     features = [Feature(str(n), None) for n in numeric] + [Feature("", None, True)] * len(fields)

@@ -15,44 +15,23 @@ _HEADERS = ("Column", "Type", "Missing", "Distinct", "Mean", "Min", "Q1", "Media
 def page(counts: dict[str, int], findings: dict[str, Any]) -> Page:
     columns, baskets = findings["columns"], findings["baskets"]
     facts = [("rows", counts["rows"]), *([("columns", len(columns))] if columns else [])]
-    facts += (
-        [
-            ("baskets", baskets["baskets"]),
-            ("distinct items", baskets["items"]),
-            ("items in a median basket", baskets["median_size"]),
-        ]
-        if baskets
-        else []
-    )
-    cuts = "".join(
-        f" Only the first {most:,} {what}."
-        for most, what in ((_CHARTS, "have a chart"), (_COLUMNS, "are listed"))
-        if len(columns) > most
-    )
+    if baskets:
+        facts += [("baskets", baskets["baskets"]), ("distinct items", baskets["items"])]
+        facts.append(("items in a median basket", baskets["median_size"]))
+    limits = {_CHARTS: "have a chart", _COLUMNS: "are listed"}
+    cuts = "".join(f" Only the first {most:,} {what}." for most, what in limits.items() if len(columns) > most)
+    table = [Table(_HEADERS, _column_rows(columns[:_COLUMNS]), True)] if columns else []
+    tests = {"cramers_v": "V", "chi2": "χ²", "p": "p"}
     sections = [
-        Section(
-            "Columns",
-            f"Missing is a share of the rows.{cuts}",
-            [Table(_HEADERS, _column_rows(columns[:_COLUMNS]), True)] if columns else [],
-            wide=True,
-        ),
+        Section("Columns", f"Missing is a share of the rows.{cuts}", table, wide=True),
         *(_basket_sections(baskets) if baskets else ()),
         _pairs("Numbers that move together", "Pearson's r runs from -1 to 1.", findings["correlations"], {"r": "r"}),
-        _pairs(
-            "Categories that go together",
-            "Cramér's V runs from 0 to 1.",
-            findings["chi2"],
-            {"cramers_v": "V", "chi2": "χ²", "p": "p"},
-        ),
+        _pairs("Categories that go together", "Cramér's V runs from 0 to 1.", findings["chi2"], tests),
         *(_chart(each) for each in columns[:_CHARTS]),
     ]
-    return Page(
-        "A look at the input",
-        " ".join(_remarks(counts, findings)) or "Nothing stands in the way of mining.",
-        facts,
-        sections,
-        printed=[Section("Columns", "", [Table(_HEADERS, _column_rows(columns[:_CHARTS]))])],
-    )
+    finding = " ".join(_remarks(counts, findings)) or "No value is missing, and no column is constant."
+    printed = [Section("Columns", "", [Table(_HEADERS, _column_rows(columns[:_CHARTS]))])]
+    return Page("A look at the input", finding, facts, sections, printed=printed)
 
 
 def _column_rows(columns: list[dict[str, Any]]) -> list[list[Any]]:
@@ -66,11 +45,8 @@ def _remarks(counts: dict[str, int], findings: dict[str, Any]) -> list[str]:
     """Say what may need attention before mining."""
     columns, baskets, said = findings["columns"], findings["baskets"], []
     if gaps := sorted((each for each in columns if each["missing"]), key=lambda each: -each["missing"]):
-        said.append(
-            "Values are missing in "
-            + ", ".join(f"{each['column']} ({100 * each['missing']:.2g}%)" for each in gaps[:4])
-            + "."
-        )
+        listed = ", ".join(f"{each['column']} ({100 * each['missing']:.2g}%)" for each in gaps[:4])
+        said.append(f"Values are missing in {listed}.")
     if constant := [each["column"] for each in columns if each["distinct"] <= 1]:
         said.append(f"Every row has the same {spelled(constant[:4])}.")
     if counts.get("repeated_rows"):
@@ -96,28 +72,14 @@ def _basket_sections(baskets: dict[str, Any]) -> list[Section]:
     by_range = np.bincount(np.searchsorted(_SIZE_EDGES, size, side="right") - 1, number).astype(int)
     ranges = [f"{low}" if high == low + 1 else f"{low} to {high - 1}" for low, high in pairwise(_SIZE_EDGES)]
     labels, first = ([*ranges, f"over {_SIZE_EDGES[-1] - 1}"][: len(by_range)], int(np.flatnonzero(by_range)[0]))
-    items = Bars(
-        [item for item, _ in baskets["top_items"]],
-        [count / baskets["baskets"] for _, count in baskets["top_items"]],
-        percent=True,
-    )
-    alike = (
-        [Table(["Spellings"], [[" | ".join(names)] for names in baskets["examples_alike"]])]
-        if baskets["names_alike"]
-        else []
-    )
+    sizes, (items, counts) = Bars(labels[first:], by_range[first:].tolist()), zip(*baskets["top_items"], strict=True)
+    common = Bars(items, [count / baskets["baskets"] for count in counts], percent=True)
+    alike = Table(["Spellings"], [[" | ".join(names)] for names in baskets["examples_alike"]])
+    apart = f"The first of {baskets['names_alike']:,}. They are mined as different items."
     return [
-        Section(
-            "Basket sizes",
-            "Baskets by their number of distinct items.",
-            [Bars(labels[first:], by_range[first:].tolist())],
-        ),
-        Section("The most common items", "The share of all baskets that hold each.", [items]),
-        Section(
-            "Names that are nearly equal",
-            f"The first of {baskets['names_alike']:,}. They are mined as different items.",
-            alike,
-        ),
+        Section("Basket sizes", "Baskets by their number of distinct items.", [sizes]),
+        Section("The most common items", "The share of all baskets that hold each.", [common]),
+        Section("Names that are nearly equal", apart, [alike] if alike.rows else []),
     ]
 
 
@@ -130,10 +92,8 @@ def _pairs(title: str, note: str, pairs: list[dict[str, Any]], figures: dict[str
 def _chart(described: dict[str, Any]) -> Section:
     common, histogram = described["common"], described["histogram"]
     if histogram and described["distinct"] > len(common):
-        bars = Bars(
-            [f"{spelled(each['low'])} to {spelled(each['high'])}" for each in histogram],
-            [each["count"] for each in histogram],
-        )
+        ranges = [f"{spelled(each['low'])} to {spelled(each['high'])}" for each in histogram]
+        bars = Bars(ranges, [each["count"] for each in histogram])
         return Section(described["column"], "Rows in each range.", [bars])
     repeats = common and common[0]["count"] > 1
     bars = Bars([each["value"] for each in common], [each["count"] for each in common])

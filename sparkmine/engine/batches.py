@@ -8,7 +8,6 @@ import pyarrow as pa
 from sparkmine.engine.compiling import FloatArray
 from sparkmine.errors import InputError
 
-BLOCK_CELLS = 1 << 20
 WEIGHT = "weight"
 _MOST_WEIGHT = 1e12
 

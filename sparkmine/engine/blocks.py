@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from weakref import WeakValueDictionary
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
@@ -21,24 +21,16 @@ from pyspark.sql.types import StructType
 from sparkmine.engine import wire
 from sparkmine.engine.direct import bare_scan
 from sparkmine.engine.lease import Lease, holding
-from sparkmine.engine.plans import identity, plain_selection
 from sparkmine.engine.schemas import arrow_schema_of
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
 from sparkmine.engine.wire import Receipt
 from sparkmine.engine.worker import map_in_arrow, task
 
-if TYPE_CHECKING:
-    from pyspark import RDD
-
-B = TypeVar("B")
-C = TypeVar("C")
-
 _CONVERTED_ROWS = 2000
 """Few enough that their objects stay in the processor's cache."""
 _RECEIPT_KEY = -1
 _WORTH_SPREADING_BYTES = 1 << 20
-_behind_frames: WeakValueDictionary[int, Blocks[pa.RecordBatch]] = WeakValueDictionary()
 
 
 class Note(NamedTuple):
@@ -70,11 +62,6 @@ class Blocks[B]:
 
     @staticmethod
     def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
-        selection = plain_selection(frame) if _behind_frames else None
-        key = identity(selection.source) if selection else None
-        if selection and key is not None and (behind := _behind_frames.get(key)):
-            wanted, names = selection.names, frame.columns
-            return behind.map(lambda batch: batch.select(wanted).rename_columns(names))
         return Blocks.read_directly(frame) or Blocks._crossing(frame)
 
     @staticmethod
@@ -94,7 +81,7 @@ class Blocks[B]:
         return Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
 
     @staticmethod
-    def of_rdd(rdd: RDD[Any], convert: Callable[[list[Any]], B]) -> Blocks[B]:
+    def of_rdd[C](rdd: RDD[Any], convert: Callable[[list[Any]], C]) -> Blocks[C]:
         """The first pass runs in the RDD's own Python stage, so only what it makes crosses to the JVM."""
         slots, partitions = task_slots(session_of(rdd)), rdd.getNumPartitions()
         # Coalescing costs each row another trip through the JVM.
@@ -106,15 +93,15 @@ class Blocks[B]:
     def spark(self) -> SparkSession:
         return session_of(self.frame)
 
-    def stream(self, step: Callable[[Iterator[B]], Iterable[C]]) -> Blocks[C]:
+    def stream[C](self, step: Callable[[Iterator[B]], Iterable[C]]) -> Blocks[C]:
         """Run a step on all the blocks of each task."""
         read = self.read
         return self._reading(lambda batches, receipt: iter(step(read(batches, receipt))))
 
-    def map(self, step: Callable[[B], C]) -> Blocks[C]:
+    def map[C](self, step: Callable[[B], C]) -> Blocks[C]:
         return self.stream(lambda blocks: map(step, blocks))
 
-    def flat_map(self, step: Callable[[B], Iterable[C]]) -> Blocks[C]:
+    def flat_map[C](self, step: Callable[[B], Iterable[C]]) -> Blocks[C]:
         return self.stream(lambda blocks: (made for block in blocks for made in step(block)))
 
     def checked_by(self, checksum: Callable[[B], int]) -> Blocks[B]:
@@ -142,7 +129,7 @@ class Blocks[B]:
         numbers = self.spark.range(0, tasks, 1, tasks)
         return Blocks(numbers, lambda bs, _: (n for b in bs for n in b["id"].to_pylist()), self.slots, tasks)
 
-    def exchange(self: Blocks[tuple[int, C]], groups: int) -> Blocks[tuple[int, Iterator[C]]]:
+    def exchange[C](self: Blocks[tuple[int, C]], groups: int) -> Blocks[tuple[int, Iterator[C]]]:
         """Shuffle (group, block) pairs. Each group's blocks then stream through one task, in any order."""
         tasks = max(1, min(groups, 4 * self.slots))
         read, expected, lane = self.read, self.checksum, lanes(tasks)
@@ -218,15 +205,7 @@ class Blocks[B]:
 
         return holding(map_in_arrow(self.frame, write, schema), self.leases)
 
-    def to_transparent_frame(self: Blocks[list[Any]], schema: StructType) -> DataFrame:
-        """Like `to_frame`, for stored blocks. A pass over plain columns of the result reads them, not Spark's rows."""
-        frame, arrow_schema = self.to_frame(schema), arrow_schema_of(self.spark, schema)
-        batches = replace(self.map(lambda columns: pa.record_batch(columns, schema=arrow_schema)), rereadable=True)
-        if (key := identity(frame._jdf.queryExecution().analyzed())) is not None:
-            _behind_frames[key] = batches
-        return holding(frame, batches)
-
-    def _reading(self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
+    def _reading[C](self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
         return Blocks(self.frame, read, self.slots, self.tasks, self.checksum, self.leases, rereadable=self.rereadable)
 
     def _rows(self, write: Callable[[Iterator[pa.RecordBatch]], Iterator[wire.Row]]) -> DataFrame:
@@ -241,7 +220,7 @@ class Blocks[B]:
 
 
 @dataclass(frozen=True)
-class Stored(Blocks[B]):
+class Stored[B](Blocks[B]):
     """Persisted blocks. They are freed on `release`, or when nothing made from them is left."""
 
     notes: list[Any] = field(default_factory=list)

@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkmine.engine.plans import plain_selection
 from sparkmine.engine.schemas import arrow_schema
+from sparkmine.engine.tasks import is_classic
 from sparkmine.errors import InputError
 
 SETTING = "spark.sparkmine.directParquet"
@@ -96,7 +96,7 @@ class ParquetScan:
 def bare_scan(frame: DataFrame) -> ParquetScan | None:
     """Describe the frame as a scan that pyarrow can do, if it is one."""
     spark = frame.sparkSession
-    if str(spark.conf.get(SETTING, "true")).lower() != "true" or not (selection := plain_selection(frame)):
+    if str(spark.conf.get(SETTING, "true")).lower() != "true" or not (selection := _plain_selection(frame)):
         return None
     plan, columns = selection
     if plan.nodeName() != "LogicalRelation" or not all(_is_plain(f.dataType) for f in frame.schema):
@@ -115,6 +115,26 @@ def bare_scan(frame: DataFrame) -> ParquetScan | None:
     except OSError, pa.ArrowException:
         pass
     return None
+
+
+def _plain_selection(frame: DataFrame) -> tuple[Any, list[str]] | None:
+    """Give the plan's node that the columns are taken from as they are, and its names for them.
+
+    Give None if a column is computed, or if the plan cannot be seen, as under Spark Connect.
+    """
+    if not is_classic(frame.sparkSession) or not frame.columns:
+        return None
+    plan: Any = frame._jdf.queryExecution().optimizedPlan()
+    if plan.nodeName() != "Project":
+        return plan, frame.columns
+    names, expressions = [], plan.projectList()
+    for position in range(expressions.size()):
+        expression = expressions.apply(position)
+        source = expression.child() if expression.nodeName() == "Alias" else expression
+        if source.nodeName() != "AttributeReference":
+            return None
+        names.append(source.name())
+    return plan.child(), names
 
 
 def _local_files(relation: Any, jvm: Any) -> list[str]:

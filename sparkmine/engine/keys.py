@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from sparkmine.engine.compiling import Int64Array, WordArray
 from sparkmine.engine.kernels.hashing import hash_texts
 
-ITEM, COUNT = "item", "count"
+COUNT = "count"
 
 
 def places_in(values: pa.Array, known: pa.Array) -> Int64Array:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 from sparkmine.engine.blocks import Blocks, Note, Stored
 
-B = TypeVar("B")
-
-Lot = tuple[int, Callable[[], Iterable[B]]]
+type Lot[B] = tuple[int, Callable[[], Iterable[B]]]
 """A number of rows, and the function that lists them. Counting is much cheaper than listing."""
 
 TRIAL_ROWS = 8_000_000

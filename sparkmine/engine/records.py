@@ -3,10 +3,11 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -16,9 +17,6 @@ from sparkmine.engine.failures import plain_errors
 from sparkmine.engine.keys import key_hashes
 from sparkmine.engine.sampling import hash_rows
 from sparkmine.errors import InputError
-
-if TYPE_CHECKING:
-    from pyspark import RDD
 
 _BLOCK_BYTES = 2 << 20
 _PEEKED_ROWS = 50_000
@@ -40,7 +38,7 @@ def frame_of_records(rdd: RDD[Any]) -> DataFrame:
         table = pa.concat_tables([schema.empty_table(), table], promote_options="permissive")
         return [values.combine_chunks() for values in table.columns]
 
-    return stored.map(columns).to_transparent_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
+    return stored.map(columns).to_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
 
 
 def first_record(rdd: RDD[Any]) -> Any:

@@ -3,15 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import TypeVar
 
 import numpy as np
 
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.kernels.arrays import narrowed
-
-B = TypeVar("B")
-S = TypeVar("S")
 
 DRIVER_BYTES = 160 << 20
 _PIECE_CELLS = 1 << 19

@@ -52,15 +52,10 @@ def _sections(judged: Evaluation) -> list[Section]:
         gains = [(0, 0), *((each["decile"] / 10, each["gain"]) for each in deciles)]
         lifts = Bars([f"Tenth {each['decile']}" for each in deciles], [round(each["lift"], 2) for each in deciles])
         roc = Plot("share of the others flagged", f"share of {judged.positive} caught", [("model", judged.roc), chance])
+        caught, whose = Plot(called, "share caught", [("model", gains), chance]), judged.positive
         sections += [
-            Section(
-                "Gains",
-                f"How many {judged.positive} rows a list of a given length catches.",
-                [Plot(called, "share caught", [("model", gains), chance])],
-            ),
-            Section(
-                "Lift", f"How many times the usual share of {judged.positive} each tenth of the list holds.", [lifts]
-            ),
+            Section("Gains", f"How many {whose} rows a list of a given length catches.", [caught]),
+            Section("Lift", f"How many times the usual share of {whose} each tenth of the list holds.", [lifts]),
             Section("ROC curve", "The further above the dashed line, the better the scores rank the rows.", [roc]),
         ]
     return sections

@@ -40,7 +40,7 @@ from sparkmine.table.categories import as_text, codes_of
 from sparkmine.table.classes import Classes
 from sparkmine.table.features import Feature
 from sparkmine.table.identifiers import IDENTIFIER
-from sparkmine.table.rows import Rows, convert, feature_batches, row_blocks
+from sparkmine.table.rows import TableRows, convert, feature_batches, row_blocks
 from sparkmine.table.trends import add_trends
 
 
@@ -202,7 +202,7 @@ def _score(predictor: Predictor, inputs: Sequence[Feature], classes: Classes, ba
 
 
 def _predicted(
-    block: Rows, predictor: Predictor, inputs: Sequence[Feature], label: Feature, names: list[str]
+    block: TableRows, predictor: Predictor, inputs: Sequence[Feature], label: Feature, names: list[str]
 ) -> Predicted:
     assert label.categories
     assert block.labels is not None

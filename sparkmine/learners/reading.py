@@ -52,11 +52,8 @@ def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -
         with step(spark, "binning", seconds):
             shared = Shared(spark, binning, "bins")
             examples = rows.map(lambda block: shared.value.encode(block))
-            stored = (
-                shuffled(examples, binning, survey.rows, options.seed).store()
-                if shuffle
-                else examples.store().balanced()
-            )
+            stored = (shuffled(examples, binning, survey.rows, options.seed) if shuffle else examples).store()
+            stored = stored if shuffle else stored.balanced()
             cleanup.close()
             cleanup.callback(stored.release)
         class_rows, no_corrections = class_rows * binning.weight_scale, np.ones(len(class_rows))

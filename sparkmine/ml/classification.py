@@ -142,10 +142,8 @@ class DecisionTreeClassificationModel(AdaptedModel, _TreeParams):
         tree = self.fitted.tree
         counts = np.zeros((self.numNodes, self.numClasses))
         counts[:, tree.classes.values.to_numpy().astype(int)] = tree.nodes.counts
-        shares, thresholds = (
-            counts / counts.sum(axis=1, keepdims=True),
-            self.given("thresholds") or [1.0] * self.numClasses,
-        )
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        thresholds = self.given("thresholds") or [1.0] * self.numClasses
         if len(thresholds) != self.numClasses:
             raise OptionError(f"thresholds needs one value for each of the {self.numClasses} classes.")
         predictions = (shares / np.maximum(thresholds, 1e-300)).argmax(axis=1).astype(float)

@@ -30,7 +30,7 @@ from sparkmine.storage.spreadsheet import write_spreadsheet
 from sparkmine.table.categories import Categories
 from sparkmine.table.features import Feature
 from sparkmine.table.kernels.bins import MISSING, RARE
-from sparkmine.table.rows import Rows, feature_batches, row_blocks
+from sparkmine.table.rows import TableRows, feature_batches, row_blocks
 
 
 class TableModel(Result):
@@ -75,7 +75,7 @@ class TableModel(Result):
         if not features:
             return {}
 
-        def count(blocks: Iterator[Rows]) -> np.ndarray:
+        def count(blocks: Iterator[TableRows]) -> np.ndarray:
             counts = np.zeros((len(features), 2), np.int64)
             for block in blocks:
                 counts += [_unseen_and_present(*pair) for pair in zip(features, block.columns(features), strict=True)]

@@ -76,13 +76,8 @@ class FittedBaskets:
         """Name, in a refusal of too many rules, the segment whose itemsets hold the most items."""
         if not self.preparation.by:
             return refusal
-        shared, n_segments = self.tables.vocabulary, len(self.min_counts)
-        items = tally(
-            self.itemsets,
-            None,
-            n_segments,
-            lambda _, rows: np.bincount(shared.value.segment[rows.items], None, n_segments),
-        )
+        shared, n = self.tables.vocabulary, len(self.min_counts)
+        items = tally(self.itemsets, None, n, lambda _, rows: np.bincount(shared.value.segment[rows.items], None, n))
         return self.preparation.blaming(refusal, shared.value.segments, int(items.argmax()))
 
     def leave(self, model: object) -> None:

@@ -37,8 +37,6 @@ _LISTED_SEGMENTS = 100
 
 
 def fit(data: DataFrame | RDD[Any], options: MiningOptions, algorithm: Algorithm, algorithm_name: str) -> BasketModel:
-    if not isinstance(data, DataFrame | RDD):
-        raise InputError(f"Baskets must be a Spark DataFrame or RDD, not {type(data).__name__}.")
     for name in options.by:
         if folded(name) in RESERVED_NAMES:
             raise InputError(f"The results have a column {name!r} of their own, so rename the one in `by`.")
@@ -61,13 +59,8 @@ def fit(data: DataFrame | RDD[Any], options: MiningOptions, algorithm: Algorithm
     tables, itemsets = Tables(mined.search.vocabulary, item_type, preparation.by), mined.itemsets.balanced()
     fitted = FittedBaskets(preparation, tables, min_counts, itemsets, leases=[*itemsets.leases, *item_counts.leases])
     # Rules need the count of every subset, and the neighbors that of rare pairs. The baskets stay to count them.
-    if (
-        options.kind != "all"
-        or options.must_include
-        or options.min_length > 2
-        or options.min_value
-        or options.level_support
-    ):
+    some_left_out = options.must_include or options.min_length > 2 or options.min_value or options.level_support
+    if options.kind != "all" or some_left_out:
         fitted.count_sides = partial(count_subsets, itemsets, mined.search.baskets, len(mined.search.owned))
     if options.recommends_from_neighbors:
         fitted.find_neighbors = partial(fit_neighbors, planner)

@@ -33,8 +33,7 @@ def page(fitted: FittedBaskets, families: list[Row], rules: list[Row], summary: 
         _top_items(fitted, counts["baskets"]),
     ]
     finding = _finding(families[0], by) if families else _NO_FAMILY if rules else _NO_RULE
-    said = " ".join([finding, *(note.replace("`", "") for note in notes(summary))])
-    return Page("What is bought together", said, facts, sections)
+    return Page("What is bought together", finding, facts, sections, notes(summary))
 
 
 def _finding(best: Row, by: list[str]) -> str:
@@ -73,12 +72,8 @@ def _rule_sections(rules: list[Row], total: int, by: list[str]) -> list[Section]
     rows = [
         [*rule_cells(rule, by), *(rule[name] for name in ("count", "support", "confidence", "lift"))] for rule in rules
     ]
-    table = Table(
-        [*by, "If a basket holds", "it also holds", "Baskets", "Support", "Confidence", "Lift"],
-        rows,
-        True,
-        ("Baskets", "Confidence", "Lift"),
-    )
+    headers = [*by, "If a basket holds", "it also holds", "Baskets", "Support", "Confidence", "Lift"]
+    table = Table(headers, rows, True, ("Baskets", "Confidence", "Lift"))
     dots = [(rule["support"], rule["confidence"], rule["lift"]) for rule in reversed(rules)]
     # Short rules first, since a long one mostly repeats a short one.
     strongest = sorted((rule for rule in rules if rule["lift"] > 1), key=lambda rule: len(rule["antecedent"]))[:_LINKS]
@@ -86,20 +81,15 @@ def _rule_sections(rules: list[Row], total: int, by: list[str]) -> list[Section]
         (spelled(described(rule, "antecedent")), spelled(described(rule, "consequent")), rule["lift"])
         for rule in strongest
     ]
+    meaning = (
+        "Support is the share of all baskets that hold both sides. Confidence is how often the left side comes with "
+        f"the right. Lift is how many times more often than chance. Click a heading to sort.{shown}"
+    )
+    reading = "Each dot is a rule of the table. Common and reliable rules lie to the upper right."
+    plot = Plot("support", "confidence", dots=dots, scale="lift", log_x=True)
     return [
-        Section(
-            "Rules",
-            "Support is the share of all baskets that hold both sides. "
-            "Confidence is how often the left side comes with the "
-            f"right. Lift is how many times more often than chance. Click a heading to sort.{shown}",
-            [table],
-            wide=True,
-        ),
-        Section(
-            "Support against confidence",
-            "Each dot is a rule of the table. Common and reliable rules lie to the upper right.",
-            [Plot("support", "confidence", dots=dots, scale="lift", log_x=True)],
-        ),
+        Section("Rules", meaning, [table], wide=True),
+        Section("Support against confidence", reading, [plot]),
         Section("The strongest short rules", "A thicker line has a higher lift.", [Links(links)] if links else []),
     ]
 

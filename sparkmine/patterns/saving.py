@@ -9,13 +9,13 @@ from pyspark.sql import functions as F
 
 from sparkmine.columns import column
 from sparkmine.engine.blocks import Stored
-from sparkmine.engine.keys import COUNT, ITEM
+from sparkmine.engine.keys import COUNT
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import OptionError
 from sparkmine.patterns.fitted import FittedBaskets
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.preparation import Preparation, segment_names
-from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.input.vocabulary import ITEM, Vocabulary
 from sparkmine.patterns.kernels.rows import Rows
 from sparkmine.patterns.options import MiningOptions
 from sparkmine.patterns.rules.families import RANK

@@ -13,12 +13,12 @@ from pyspark.sql import types as T
 
 from sparkmine.columns import column
 from sparkmine.engine.blocks import Blocks
-from sparkmine.engine.keys import COUNT, ITEM
+from sparkmine.engine.keys import COUNT
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError
 from sparkmine.patterns.input.packing import code_lists, codes_by_segment
 from sparkmine.patterns.input.preparation import segment_names
-from sparkmine.patterns.input.vocabulary import NAME, NAMES_OF, VALUE, Vocabulary
+from sparkmine.patterns.input.vocabulary import ITEM, NAME, NAMES_OF, VALUE, Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules
 from sparkmine.patterns.kernels.rows import Rows, recode
 from sparkmine.patterns.measures import MEASURES, STANDARD

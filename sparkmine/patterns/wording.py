@@ -51,14 +51,9 @@ def family_table(families: list[dict[str, Any]], by: Sequence[str]) -> tuple[lis
     """Give the headers, and a line for each family."""
     stakes = {EXCESS: "Beyond chance"} | ({EXCESS_VALUE: "Value"} if families and EXCESS_VALUE in families[0] else {})
     headers = [*by, "If a basket holds", "it also holds", "Baskets", *stakes.values(), "Confidence", "Lift", "Rules"]
-    return headers, [
-        [
-            *rule_cells(row, by),
-            row["count"],
-            *(round(row[name], 1) for name in stakes),
-            row["confidence"],
-            row["lift"],
-            row[N_RULES],
-        ]
-        for row in families
-    ]
+
+    def line(row: dict[str, Any]) -> list[Any]:
+        at_stake = [round(row[name], 1) for name in stakes]
+        return [*rule_cells(row, by), row["count"], *at_stake, row["confidence"], row["lift"], row[N_RULES]]
+
+    return headers, list(map(line, families))

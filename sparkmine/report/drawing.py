@@ -78,12 +78,8 @@ def plot_layout(plot: Plot) -> dict[str, Any]:
     elif len(values):
         marks = np.geomspace(values.min(), values.max(), len(_SCALE_COLOURS))
         colours = [_on_scale(value, marks) for value in values]
-        legend = list(
-            {
-                f"{plot.scale} {spelled(float(m))}": (_on_scale(m, marks), f"{plot.scale} {spelled(float(m))}")
-                for m in marks
-            }.values()
-        )
+        colour_of = {f"{plot.scale} {spelled(float(mark))}": _on_scale(mark, marks) for mark in marks}
+        legend = [(colour, label) for label, colour in colour_of.items()]
     return {
         "box": (_LEFT, _TOP, WIDTH - _RIGHT, HEIGHT - _BOTTOM),
         "x_ticks": x.ticks(),

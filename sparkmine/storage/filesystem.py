@@ -27,10 +27,8 @@ class HadoopPath:
         if "://" in path and without_secrets(path) != path:
             _protect_password(spark, path)
         conf = spark._jsparkSession.sessionState().newHadoopConf()
-        self._path_class, self._codecs = (
-            self._hadoop("fs.Path"),
-            self._hadoop("io.compress.CompressionCodecFactory")(conf),
-        )
+        self._path_class = self._hadoop("fs.Path")
+        self._codecs = self._hadoop("io.compress.CompressionCodecFactory")(conf)
         unqualified = self._path_class(path)
         try:
             self.fs = unqualified.getFileSystem(conf)

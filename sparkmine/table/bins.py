@@ -14,7 +14,7 @@ from sparkmine.table.features import Feature
 from sparkmine.table.identifiers import IDENTIFIER, differs_by_row
 from sparkmine.table.kernels.bins import FEW_CATEGORIES, RARE, bin_numbers
 from sparkmine.table.quantiles import Sketch
-from sparkmine.table.rows import Rows
+from sparkmine.table.rows import TableRows
 from sparkmine.table.survey import Survey
 from sparkmine.table.value_counts import ValueCounts
 
@@ -87,7 +87,7 @@ class Binning:
     def row_bytes(self) -> int:
         return len(self.bins) * self.dtype.itemsize + 10
 
-    def encode(self, block: Rows) -> Examples:
+    def encode(self, block: TableRows) -> Examples:
         assert block.labels is not None
         columns = dict(zip((feature.name for feature in self.read), block.columns(self.read), strict=True))
         rows = np.empty((len(block.weights), len(self.bins)), self.dtype)
@@ -106,17 +106,15 @@ class Binning:
 
     def decode(self, block: Examples, features: Sequence[Feature]) -> FloatArray:
         """Give some features as `encode_values` would, with the middle of its bin for each number."""
-        places, values = (
-            {bins.feature.name: n for n, bins in enumerate(self.bins)},
-            _matrix(len(block.target), features),
-        )
+        places = {bins.feature.name: n for n, bins in enumerate(self.bins)}
+        values = _matrix(len(block.target), features)
         for own, feature in zip(values.T, features, strict=True):
             bins, (_, low, high) = block.bins[:, places[feature.name]], self.bins[places[feature.name]]
             own[:] = bins if feature.categorical else np.append(np.nan, low / 2 + high / 2)[bins]
         return values
 
 
-def encode_values(block: Rows, features: Sequence[Feature]) -> FloatArray:
+def encode_values(block: TableRows, features: Sequence[Feature]) -> FloatArray:
     """Give what a predictor takes: a column for each feature, with numbers as they are and categories as bins."""
     if not block.categories:
         return block.numbers

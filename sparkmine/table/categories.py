@@ -51,11 +51,8 @@ class Categories:
         return others | {text: place for place, text in enumerate(texts)}
 
     def spellings_of(self, text: str) -> list[str]:
-        return [
-            each
-            for each in dict.fromkeys([text, *_other_spellings(text)])
-            if self.spellings[each] == self.spellings[text]
-        ]
+        others = dict.fromkeys([text, *_other_spellings(text)])
+        return [each for each in others if self.spellings[each] == self.spellings[text]]
 
     @cached_property
     def _spellings(self) -> tuple[pa.Array, Int64Array]:

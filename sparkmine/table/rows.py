@@ -25,7 +25,7 @@ _BLOCK_BYTES = 3 << 20
 _LARGEST = np.finfo(np.float64).max
 
 
-class Rows(NamedTuple):
+class TableRows(NamedTuple):
     numbers: FloatArray
     """A column for each value of the features that are not categorical. NaN is missing."""
     widths: tuple[int, ...]
@@ -51,10 +51,12 @@ def feature_batches(
     return Blocks.of_frame(select_numbered(frame, [feature.select(schema) for feature in features], *others))
 
 
-def row_blocks(batches: Blocks[pa.RecordBatch], features: Sequence[Feature], *, points: bool = False) -> Blocks[Rows]:
+def row_blocks(
+    batches: Blocks[pa.RecordBatch], features: Sequence[Feature], *, points: bool = False
+) -> Blocks[TableRows]:
     """Convert the rows that have some weight, and a label if the batches have that column."""
 
-    def pack(task_batches: Iterator[pa.RecordBatch]) -> Iterator[Rows]:
+    def pack(task_batches: Iterator[pa.RecordBatch]) -> Iterator[TableRows]:
         for batch in full_batches(task_batches, _BLOCK_BYTES, lambda batch: batch.nbytes):
             labelled, rows = LABEL in batch.schema.names, batch.num_rows
             if labelled and (unlabelled := batch[LABEL].is_null(nan_is_null=True)).true_count:
@@ -68,7 +70,7 @@ def row_blocks(batches: Blocks[pa.RecordBatch], features: Sequence[Feature], *, 
     return batches.stream(pack)
 
 
-def convert(batch: pa.RecordBatch, features: Sequence[Feature], *, points: bool = False) -> Rows:
+def convert(batch: pa.RecordBatch, features: Sequence[Feature], *, points: bool = False) -> TableRows:
     """The batch starts with the features. Points lie row by row in memory, and other numbers column by column."""
     categories = [encoded(batch[n]) for n, feature in enumerate(features) if feature.categorical]
     parts = [_numbers(batch[n], feature) for n, feature in enumerate(features) if not feature.categorical]
@@ -82,10 +84,10 @@ def convert(batch: pa.RecordBatch, features: Sequence[Feature], *, points: bool 
         for values, part in zip(numbers.T, parts, strict=True):
             # Adding zero turns -0.0 into 0.0. Infinities become finite, so that a midpoint exists.
             np.add(part[:, 0], 0.0, out=values).clip(-_LARGEST, _LARGEST, out=values)
-    return Rows(numbers, tuple(part.shape[1] for part in parts), categories, np.ones(batch.num_rows))
+    return TableRows(numbers, tuple(part.shape[1] for part in parts), categories, np.ones(batch.num_rows))
 
 
-def checksum(block: Rows) -> int:
+def checksum(block: TableRows) -> int:
     """Hash the rows in a way that does not depend on their order."""
     words = hash_rows(block.numbers, 0) + hash_rows(block.weights[:, None], 1)
     for values in (*block.categories, *([] if block.labels is None else [block.labels])):

@@ -13,7 +13,7 @@ from sparkmine.engine.summing import merge_by_key
 from sparkmine.table.features import Feature
 from sparkmine.table.moments import Moments
 from sparkmine.table.quantiles import CELL_BYTES, Sketch, Sketcher
-from sparkmine.table.rows import Rows, check_width
+from sparkmine.table.rows import TableRows, check_width
 from sparkmine.table.value_counts import ValueCounter, ValueCounts
 
 _SAMPLE_BYTES = 64 << 20
@@ -21,7 +21,7 @@ _SAMPLE_BYTES = 64 << 20
 
 @dataclass(frozen=True)
 class Survey:
-    """`gaps`, `moments` and `sketches` follow the columns of `Rows.numbers`."""
+    """`gaps`, `moments` and `sketches` follow the columns of `TableRows.numbers`."""
 
     rows: int = 0
     skipped: int = 0
@@ -44,7 +44,7 @@ class Survey:
 
 
 def take_survey(
-    blocks: Blocks[Rows],
+    blocks: Blocks[TableRows],
     features: Sequence[Feature],
     *,
     moments: bool = False,
@@ -55,7 +55,7 @@ def take_survey(
     """Take only what is asked for. `empty_sample` is given the number of values in a row."""
     names = [feature.name for feature in features if not feature.categorical]
 
-    def survey(task_blocks: Iterator[Rows]) -> Iterator[tuple[int, Any]]:
+    def survey(task_blocks: Iterator[TableRows]) -> Iterator[tuple[int, Any]]:
         totals, takers = Survey(), list[Any]()
         for block in task_blocks:
             numbers, weights = block.numbers, block.weights

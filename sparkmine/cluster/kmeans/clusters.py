@@ -77,15 +77,8 @@ class Clusters:
     def traits(self, cluster: int) -> str:
         """Word the features that set a cluster apart most."""
         standing = self.standing[cluster]
-        axes = [
-            axis
-            for axis in np.argsort(-np.abs(standing), kind="stable")[:_TRAITS]
-            if abs(standing[axis]) >= _LEAST_TRAIT
-        ]
-        words = [
-            f"{'high' if standing[axis] > 0 else 'low'} {self.axes[axis]} ({self.mean_text(cluster, axis)})"
-            for axis in axes
-        ]
+        axes = [n for n in np.argsort(-np.abs(standing), kind="stable")[:_TRAITS] if abs(standing[n]) >= _LEAST_TRAIT]
+        words = [f"{'high' if standing[n] > 0 else 'low'} {self.axes[n]} ({self.mean_text(cluster, n)})" for n in axes]
         return ", ".join(words) or "near the average in every feature"
 
     def mean_text(self, cluster: int, axis: int) -> str:

@@ -59,10 +59,11 @@ class KMeansModel(TableModel):
             notes.append(
                 "The columns' spreads differ widely, so they were scaled robustly. `scale` none keeps their units."
             )
-        notes += [f"Left out {empty:,} rows for missing values."] * bool(empty)
-        return notes + [f"The centers had not settled after {self.n_iter} updates. Raise `max_iter`."] * (
-            not self.converged
-        )
+        if empty:
+            notes.append(f"Left out {empty:,} rows for missing values.")
+        if not self.converged:
+            notes.append(f"The centers had not settled after {self.n_iter} updates. Raise `max_iter`.")
+        return notes
 
     def page(self) -> Page:
         return page(self.clusters, self.summary, self.notes)

@@ -21,24 +21,14 @@ def page(clusters: Clusters, summary: dict[str, Any], notes: list[str]) -> Page:
     metrics, choices, k = summary["metrics"], summary["choices"], len(clusters.sizes)
     shares, names = (clusters.sizes / clusters.sizes.sum()).tolist(), [f"Cluster {n}" for n in range(k)]
     facts = [("rows", summary["counts"]["rows"]), ("clusters", k), ("features", len(clusters.axes))]
-    indices = (
-        ("silhouette (1 is well apart)", metrics["silhouette"]),
-        ("Hopkins (0.5 is no structure)", metrics["hopkins"]),
-    )
-    facts += [fact for fact in indices if fact[1] is not None]
+    indices = {"silhouette (1 is well apart)": "silhouette", "Hopkins (0.5 is no structure)": "hopkins"}
+    facts += [(shown, metrics[name]) for shown, name in indices.items() if metrics[name] is not None]
+    spread = "Spread is the typical distance of a row from its center." + _cut(k, _CLUSTERS)
+    sizes = Bars(names[:_DRAWN], shares[:_DRAWN], percent=True)
     sections = [
-        Section(
-            "The clusters",
-            "Spread is the typical distance of a row from its center." + _cut(k, _CLUSTERS),
-            [_table(clusters, _CLUSTERS)],
-            wide=True,
-        ),
+        Section("The clusters", spread, [_table(clusters, _CLUSTERS)], wide=True),
         _heat_map(clusters, names),
-        Section(
-            "Sizes",
-            "Each cluster's share of the rows." + _cut(k, _DRAWN),
-            [Bars(names[:_DRAWN], shares[:_DRAWN], percent=True)],
-        ),
+        Section("Sizes", "Each cluster's share of the rows." + _cut(k, _DRAWN), [sizes]),
         _view(clusters, names),
         *(_choosing(choices) if len(choices) > 1 else ()),
     ]
@@ -80,21 +70,12 @@ def _cut(total: int, shown: int, what: str = "largest clusters") -> str:
 def _heat_map(clusters: Clusters, names: list[str]) -> Section:
     standing = clusters.standing[:_DRAWN]
     axes = np.sort(np.argsort(-np.abs(standing).max(axis=0), kind="stable")[:_FEATURES])
-    heat = HeatMap(
-        "Mean",
-        names[:_DRAWN],
-        [clusters.axes[n] for n in axes],
-        (standing.T[axes] / 2).tolist(),
-        [[clusters.mean_text(n, axis) for n in range(len(standing))] for axis in axes],
-    )
+    means = [[clusters.mean_text(n, axis) for n in range(len(standing))] for axis in axes]
+    heat = HeatMap("Mean", names[:_DRAWN], [clusters.axes[n] for n in axes], (standing.T[axes] / 2).tolist(), means)
     cuts = " Long tails were compressed before averaging." * (clusters.space.scaling.knee is not None)
     cuts += _cut(len(names), _DRAWN) + _cut(len(clusters.axes), _FEATURES, "most telling features")
-    return Section(
-        "Profiles",
-        f"Each cluster's means. Orange is above the mean of all rows, and blue below.{cuts}",
-        [heat],
-        wide=True,
-    )
+    note = f"Each cluster's means. Orange is above the mean of all rows, and blue below.{cuts}"
+    return Section("Profiles", note, [heat], wide=True)
 
 
 def _view(clusters: Clusters, names: list[str]) -> Section:

@@ -18,7 +18,7 @@ from sparkmine.engine.sampling import Sample, Sampler, uniform
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
-from sparkmine.table.rows import Rows
+from sparkmine.table.rows import TableRows
 
 _FAR_ROWS = 500
 _WIDER_WORK, _WIDER_CELLS, _WIDER_ROWS_A_CLUSTER = 1_200_000_000, 8_000_000, 2500
@@ -75,10 +75,8 @@ class Lloyd:
             wider = self._wider_rows(runs[0].centers) if searched and len(runs) == 1 else 0
             results = self._pass([runs[number].centers for number in active], far=searched, wider=wider)
             for number, seen in zip(active, results, strict=True):
-                sums, sample = (
-                    Sums(runs[number].centers, seen.table).without(seen.gaps),
-                    seen.even if wider else self.sample,
-                )
+                sums = Sums(runs[number].centers, seen.table).without(seen.gaps)
+                sample = seen.even if wider else self.sample
                 if not sums.sizes.all():
                     refills += 1
                     runs[number] = self._refilled(runs[number], sums, refills > _MOST_REFILLS * len(runs))
@@ -153,7 +151,7 @@ class Lloyd:
         no_rows = Sample.empty(_FAR_ROWS, width, np.float64, key_type=np.float64)
         chance = self.sample.chance * wider / self.sample.size
 
-        def sum_up(blocks: Iterator[Rows]) -> Iterator[tuple[int, _Seen]]:
+        def sum_up(blocks: Iterator[TableRows]) -> Iterator[tuple[int, _Seen]]:
             space, all_centers, keyed_alike = shared.value
             tables = [np.zeros((len(centers), 3 + width)) for centers in all_centers]
             gaps = [np.zeros((len(centers), width if has_gaps else 1)) for centers in all_centers]

@@ -7,7 +7,7 @@ from sparkmine.engine.compiling import Int64Array, WordArray, kernel
 
 @kernel
 def mix(value: int) -> np.uint64:
-    """Scatter an integer over 64 bits. A set's hash is the sum over its items, so order does not matter."""
+    """Scatter an integer over 64 bits. A set's hash is the sum over its members, so order does not matter."""
     word = (np.uint64(value) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     word = (word ^ (word >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
     return word ^ (word >> np.uint64(29))

@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from sparkmine.engine.blocks import Blocks, Note, Stored
 from sparkmine.engine.kernels.arrays import positions_by_group
-from sparkmine.engine.keys import COUNT, ITEM, decoded, key_hashes, summed
+from sparkmine.engine.keys import COUNT, decoded, key_hashes, summed
 from sparkmine.engine.lease import Lease
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError
 from sparkmine.patterns.input.packing import Packed, Packer, check_one_type, full_blocks, packed_checksum
 from sparkmine.patterns.input.preparation import segment_names
+from sparkmine.patterns.input.vocabulary import ITEM
 
 MOST_SEGMENTS = 1_000_000
 DRIVER_TALLY_BYTES = 32 << 20

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from sparkmine.engine.batches import full_batches
 from sparkmine.engine.compiling import Int32Array
 from sparkmine.engine.kernels.arrays import offsets_of
-from sparkmine.engine.keys import COUNT, ITEM, key_hashes, number_keys
+from sparkmine.engine.keys import COUNT, key_hashes, number_keys
 from sparkmine.errors import InputError, LimitError
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.kernels.packing import checksum, drop_repeats
 from sparkmine.patterns.input.preparation import BASKETS, N_ATTRIBUTES, Preparation, segment_names
+from sparkmine.patterns.input.vocabulary import ITEM
 
 BLOCK_ITEMS = 1 << 20
 MOST_ITEMS_IN_A_BASKET = 100_000

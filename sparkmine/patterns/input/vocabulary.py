@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkmine.engine.compiling import BoolArray, FloatArray, Int32Array, Int64Array
-from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
+from sparkmine.engine.keys import COUNT, KeyIndex, places_in
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.kernels.rows import Rows, first_items, from_matrix, recode
 
-NAME, VALUE = "item_name", "item_value"
+ITEM, NAME, VALUE = "item", "item_name", "item_value"
 NAMES_OF = {"items": "item_names", "antecedent": "antecedent_names", "consequent": "consequent_names"}
 """For each column that lists items, the column that lists their descriptions."""
 

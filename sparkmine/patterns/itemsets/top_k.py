@@ -40,10 +40,8 @@ class Best:
 
 def search_best(search: ItemsetSearch, k: int, preparation: Preparation) -> Best:
     """Run FP-growth, with each task raising its threshold to the count of its k-th best itemset so far."""
-    vocabulary, itemset_filter = (
-        search.vocabulary,
-        Shared(search.baskets.spark, search.itemset_filter, "frequent items"),
-    )
+    vocabulary = search.vocabulary
+    itemset_filter = Shared(search.baskets.spark, search.itemset_filter, "frequent items")
     # Tasks need only the names of the `by` columns, and not the hierarchy.
     blaming = Preparation(None, preparation.by).blaming
 

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from sparkmine.engine.keys import COUNT, ITEM
+from sparkmine.engine.keys import COUNT
 from sparkmine.errors import LimitError
 from sparkmine.patterns.fpgrowth import mining as fpgrowth
-from sparkmine.patterns.input.vocabulary import Vocabulary
+from sparkmine.patterns.input.vocabulary import ITEM, Vocabulary
 from sparkmine.patterns.kernels.rows import Rows, concat
 from sparkmine.patterns.options import MiningOptions
 from sparkmine.patterns.recommend.kernels.regression import regress

@@ -14,7 +14,7 @@ from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import in_batches
 from sparkmine.engine.compiling import FloatArray
 from sparkmine.engine.kernels.arrays import offsets_of
-from sparkmine.engine.keys import COUNT, ITEM, KeyIndex, places_in
+from sparkmine.engine.keys import COUNT, KeyIndex, places_in
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.worker import task
 from sparkmine.errors import InputError
@@ -22,7 +22,7 @@ from sparkmine.patterns.input.conversion import check_numbers_can_name
 from sparkmine.patterns.input.hierarchy import Hierarchy
 from sparkmine.patterns.input.packing import code_lists, with_ancestors
 from sparkmine.patterns.input.preparation import BASKETS, Preparation, batch_of_lists
-from sparkmine.patterns.input.vocabulary import NAME, Vocabulary
+from sparkmine.patterns.input.vocabulary import ITEM, NAME, Vocabulary
 from sparkmine.patterns.itemsets.kernels.splitting import Rules, take_rules
 from sparkmine.patterns.kernels.rows import Rows, concat, lengths, recode, take, unweighted, where
 from sparkmine.patterns.kernels.trie import build_trie

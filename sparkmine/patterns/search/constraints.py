@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkmine.engine.compiling import Int64Array
-from sparkmine.engine.keys import COUNT, ITEM, places_in
+from sparkmine.engine.keys import COUNT, places_in
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, did_you_mean
 from sparkmine.patterns.input.item_counts import ItemCounts
 from sparkmine.patterns.input.preparation import Preparation
-from sparkmine.patterns.input.vocabulary import VALUE, Vocabulary, is_named
+from sparkmine.patterns.input.vocabulary import ITEM, VALUE, Vocabulary, is_named
 
 _NAMES_TO_COMPARE = 50_000
 

@@ -11,14 +11,14 @@ import pyarrow as pa
 from sparkmine.columns import folded
 from sparkmine.engine.blocks import Blocks, Stored
 from sparkmine.engine.compiling import BoolArray, Int64Array
-from sparkmine.engine.keys import COUNT, ITEM, KeyIndex
+from sparkmine.engine.keys import COUNT, KeyIndex
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import LimitError, OptionError, did_you_mean
 from sparkmine.patterns.input.item_counts import ItemCounts
 from sparkmine.patterns.input.item_tables import ItemDetails
 from sparkmine.patterns.input.packing import Packed
 from sparkmine.patterns.input.preparation import Preparation
-from sparkmine.patterns.input.vocabulary import Vocabulary, is_named
+from sparkmine.patterns.input.vocabulary import ITEM, Vocabulary, is_named
 from sparkmine.patterns.kernels.rows import Rows, lengths, ranks_within, recode, row_sums, unweighted, where
 from sparkmine.patterns.options import MiningOptions
 from sparkmine.patterns.search.constraints import to_units

@@ -70,11 +70,8 @@ class TableScan:
         self.multiline = self.compose = False
         amounts = {n for n, sample in samples.items() if "amount" in cell_types.shapes_of(sample)}
         while True:
-            usual = (
-                usual_lines(layout, samples, self.above)
-                if len(self.groups) == 1 and not amounts and not options.missing_values
-                else None
-            )
+            may_be_usual = len(self.groups) == 1 and not amounts and not options.missing_values
+            usual = usual_lines(layout, samples, self.above) if may_be_usual else None
             found = _summarize(
                 self.records(unsplit=usual.pattern if usual else None), samples, amounts, len(layout.names)
             )
@@ -115,27 +112,11 @@ class TableScan:
             records = records.where(~is_total) if options.total_row == "drop" else records
             positions = {name: position for position, name in enumerate(names)}
             cells = [f"nullif(get(cells, {positions[name]}), '') AS c{n}" for n, name in enumerate(layout.keys)]
-            checked = records.withColumns(
-                {
-                    "problem": F.coalesce("problem", misfit),
-                    "is_total": is_total,
-                    "is_plain": F.col("above") | (F.array_join("cells", layout.separator) == F.col("line")),
-                }
-            )
-            parts.append(
-                checked.selectExpr(
-                    "file",
-                    "folders",
-                    "line",
-                    "above",
-                    "problem",
-                    "is_total",
-                    "is_plain",
-                    f"coalesce(array_size(cells), {width}) AS size",
-                    f"get(cells, {width - 1}) = '' AS ends_blank",
-                    *cells,
-                )
-            )
+            is_plain = F.col("above") | (F.array_join("cells", layout.separator) == F.col("line"))
+            checks = {"problem": F.coalesce("problem", misfit), "is_total": is_total, "is_plain": is_plain}
+            ends = f"coalesce(array_size(cells), {width}) AS size", f"get(cells, {width - 1}) = '' AS ends_blank"
+            kept = "file", "folders", "line", "above", *checks
+            parts.append(records.withColumns(checks).selectExpr(*kept, *ends, *cells))
         table = reduce(DataFrame.union, parts)
         missing: list[Any] = list(options.missing_values)
         return table.replace(missing, None, [f"c{n}" for n in range(width)]) if missing else table

@@ -28,10 +28,8 @@ def hartigan_sweep(
         own, weight = np.int64(cluster[point]), weights[point]
         if sizes[own] <= weight * (1 + 1e-9):
             continue
-        best, least = (
-            own,
-            squared_distance(points, point, centers, own) * sizes[own] / (sizes[own] - weight) * (1 - 1e-9),
-        )
+        least = squared_distance(points, point, centers, own) * sizes[own] / (sizes[own] - weight) * (1 - 1e-9)
+        best = own
         for other in range(len(centers)):
             cost = squared_distance(points, point, centers, other) * sizes[other] / (sizes[other] + weight)
             if other != own and cost < least:

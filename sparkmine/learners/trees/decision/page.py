@@ -22,13 +22,9 @@ def page(tree: Tree, importances: dict[str, float], general: Page) -> Page:
     largest = Section("The largest leaves", "", [_rules(tree, _PRINTED_RULES)])
     cut = f" Only the {_RULES:,} largest of {len(tree.leaves):,} are shown." if len(tree.leaves) > _RULES else ""
     rules = Section("Rules", f"One for each leaf. Click a heading to sort.{cut}", [_rules(tree, _RULES)], wide=True)
-    return replace(
-        general,
-        finding=finding,
-        facts=[*general.facts, ("leaves", len(tree.leaves)), ("splits deep", tree.depth)],
-        sections=[_drawn(tree), matters, *general.sections, rules],
-        printed=[*general.printed, largest],
-    )
+    facts = [*general.facts, ("leaves", len(tree.leaves)), ("splits deep", tree.depth)]
+    sections = [matters, *general.sections[:1], _drawn(tree), *general.sections[1:], rules]
+    return replace(general, finding=finding, facts=facts, sections=sections, printed=[*general.printed, largest])
 
 
 def _drawn(tree: Tree) -> Section:
@@ -45,12 +41,8 @@ def _drawn(tree: Tree) -> Section:
             branches[int(tree.nodes.parent[node])].children.append(branches[node])
     cut = f" Only the {len(shown):,} largest of {len(rows):,} nodes are shown." if len(shown) < len(rows) else ""
     meaning = "its likeliest class" if positive is None else names[positive]
-    return Section(
-        "The tree",
-        f"Click a branch to open or close it. The bar is the probability of {meaning}.{cut}",
-        [branches[0]],
-        wide=True,
-    )
+    note = f"Click a branch to open or close it. The bar is the probability of {meaning}.{cut}"
+    return Section("The tree", note, [branches[0]], wide=True)
 
 
 def _rules(tree: Tree, most: int) -> Table:

@@ -15,11 +15,8 @@ def case_expression(tree: Tree, computed: Mapping[str, str]) -> str:
     """Write nested CASEs. `computed` holds the SQL of the features that are not columns of the input."""
     label_type = tree.classes.label.dataType
     names = [text_literal(name) for name in tree.classes.names]
-    labels = (
-        names
-        if isinstance(label_type, T.StringType)
-        else [f"CAST({name} AS {label_type.simpleString()})" for name in names]
-    )
+    is_text = isinstance(label_type, T.StringType)
+    labels = names if is_text else [f"CAST({name} AS {label_type.simpleString()})" for name in names]
 
     def expression(node: int, indent: str) -> str:
         if not tree.children[node]:

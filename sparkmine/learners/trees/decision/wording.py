@@ -95,11 +95,8 @@ def value_text(feature: Feature, value: float) -> str:
     """Spell a threshold. Dates and times are whole units, so the one below the midpoint serves as well."""
     if feature.kind in TIMES:
         return feature.time_text(value)
-    return (
-        np.format_float_positional(value, 12, fractional=False, trim="-")
-        if 1e-6 < abs(value) < 1e15
-        else f"{value:.12g}"
-    )
+    is_plain = 1e-6 < abs(value) < 1e15
+    return np.format_float_positional(value, 12, fractional=False, trim="-") if is_plain else f"{value:.12g}"
 
 
 def _range(feature: Feature, condition: Condition) -> str | None:

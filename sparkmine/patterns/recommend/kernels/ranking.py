@@ -83,11 +83,8 @@ def best_sums(
     `intercept` is that of each offer's item. Also return the scores.
     """
     starts, of_node, offered = offers.starts, offers.of_node, offers.item
-    offsets, chosen, scores = (
-        np.zeros(len(root) + 1, np.int32),
-        np.empty(len(root) * top, np.int32),
-        np.empty(len(root) * top),
-    )
+    offsets, chosen = np.zeros(len(root) + 1, np.int32), np.empty(len(root) * top, np.int32)
+    scores = np.empty(len(root) * top)
     queue = np.empty((len(offers.trie.item), 2), np.int32)
     held_by, seen_by = np.zeros(n_items, np.int32), np.zeros(n_items, np.int32)
     total, strongest, seen = np.empty(n_items), np.empty(n_items, np.int32), np.empty(n_items, np.int32)

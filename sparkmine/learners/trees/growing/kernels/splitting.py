@@ -58,11 +58,8 @@ class Avc(NamedTuple):
 @kernel
 def new_avc(most_bins: int, n_classes: int) -> Avc:
     size = most_bins + 1
-    counts, groups, sides = (
-        np.zeros((size, n_classes + 1)),
-        np.zeros((size, n_classes + 1)),
-        np.zeros((3, n_classes + 1)),
-    )
+    counts, groups = np.zeros((size, n_classes + 1)), np.zeros((size, n_classes + 1))
+    sides = np.zeros((3, n_classes + 1))
     bins, branch = np.zeros(size, np.int32), np.zeros(size, np.int32)
     group_of, order = np.zeros(size, np.int32), np.zeros(size, np.int32)
     return Avc(bins, counts, np.zeros(n_classes), branch, groups, group_of, order, np.zeros(size), sides)

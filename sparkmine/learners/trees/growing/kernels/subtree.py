@@ -180,19 +180,8 @@ def grow(
         if together:
             count_group(rows, labels, weights, start, stop, first_cell, table, n_classes)
         for feature in range(n_features):
-            n = fill_avc(
-                avc,
-                rows,
-                labels,
-                weights,
-                start,
-                stop,
-                feature,
-                params,
-                table,
-                first_cell[feature] if together else -1,
-                seen,
-            )
+            first = first_cell[feature] if together else -1
+            n = fill_avc(avc, rows, labels, weights, start, stop, feature, params, table, first, seen)
             gains[feature], scores[feature], _, _ = best_split(avc, n, params.categorical[feature], params)
         feature = choose_feature(gains, scores, params.criterion)
         if feature < 0:
@@ -204,10 +193,8 @@ def grow(
         records[at + FEATURE], records[at + CHOICES] = feature, choices
         figures[node * span], figures[node * span + 1] = gain, score
         if (n_nodes + n_branches) * WIDTH > len(records):
-            records, figures = (
-                enlarged(records, (n_nodes + n_branches) * WIDTH),
-                enlarged(figures, (n_nodes + n_branches) * span),
-            )
+            records = enlarged(records, (n_nodes + n_branches) * WIDTH)
+            figures = enlarged(figures, (n_nodes + n_branches) * span)
         if n_listed + 2 * n > len(listed):
             listed = enlarged(listed, n_listed + 2 * n)
         for place in range(n):
@@ -220,18 +207,12 @@ def grow(
                 records[at + LOW + branch] = value
 
         for branch in range(n_branches):
-            end = (
-                stop
-                if branch == n_branches - 1
-                else gather_branch(rows, labels, weights, start, stop, feature, branch_of, branch)
-            )
+            is_last = branch == n_branches - 1
+            end = stop if is_last else gather_branch(rows, labels, weights, start, stop, feature, branch_of, branch)
             child = n_nodes * WIDTH
             records[child + PARENT], records[child + DEFAULT] = node, branch == default
-            records[child + START], records[child + STOP], records[child + DEPTH] = (
-                start,
-                end,
-                records[at + DEPTH] + 1,
-            )
+            records[child + START], records[child + STOP] = start, end
+            records[child + DEPTH] = records[at + DEPTH] + 1
             for label in range(n_classes):
                 units = np.rint(avc.groups[branch, label] / (params.row_weight * params.class_weights[label]))
                 figures[n_nodes * span + 2 + label] = units * params.row_weight
