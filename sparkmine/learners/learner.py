@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
+from pyspark.sql import DataFrame
+
 from sparkmine.engine.frames import as_frame
-from sparkmine.errors import OptionError
+from sparkmine.errors import InputError, OptionError
 from sparkmine.evaluation.validation import Validation
 from sparkmine.learners.options import LearnerOptions
 from sparkmine.model.method import Method
@@ -44,21 +46,30 @@ class Learner(LearnerOptions, Method):
         `validation` and the other options are those of `validate`, whose result becomes the model's `validation`.
         Unless a method is named, a holdout is tested when the model is first saved or reported.
         """
-        frame, plan = as_frame(rows), _plan(validation or "none", options)
+        frame, plan, holdout = as_frame(rows), _plan(validation or "none", options), _plan("holdout", options)
         with read_training(frame, self, shuffle=self.picks_rows or plan.rounds > 0) as (everything, unlabelled):
             fitted, judged = train_and_test(self.train_each, everything, plan, final=True)
             giveaways = find_giveaways(everything.source, everything.binning)
         assert fitted
         model = self.model_class.of_training(*fitted, unlabelled, giveaways)
         model.sources, model.validation = input_folders(frame), judged
-        model.pending_validation = None if validation else partial(self.validate, frame, **options)
+        model.pending_validation = (
+            None if validation else partial(self._validated, frame, holdout, everything.class_rows)
+        )
         return model
 
     def validate(self, rows: Any, method: str = "holdout", **options: Any) -> Evaluation:
         """Fit on some rows and test on the others. See `Validation` for the methods and their options."""
         if not (plan := _plan(method, options)).rounds:
             raise OptionError("`method` must be holdout, kfold or bootstrap.")
-        with read_training(as_frame(rows), self, shuffle=True) as (everything, _):
+        return self._validated(as_frame(rows), plan)
+
+    def _validated(self, frame: DataFrame, plan: Validation, fitted_class_rows: Any = None) -> Evaluation:
+        with read_training(frame, self, shuffle=True) as (everything, _):
+            if fitted_class_rows is not None and list(everything.class_rows.round(3)) != list(
+                fitted_class_rows.round(3)
+            ):
+                raise InputError("The rows have changed since the fit.")
             judged = train_and_test(self.train_each, everything, plan, final=False)[1]
         assert judged
         return judged

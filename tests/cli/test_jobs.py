@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 import sparkmine as sm
@@ -187,3 +188,21 @@ def test_help_shows_the_flags(job, capsys):
     with pytest.raises(SystemExit):
         job("baskets", "--help")
     assert "--max-consequent-length N" in capsys.readouterr().out
+
+
+def test_csv_gives_probabilities_and_centers_as_plain_columns(job, tmp_path):
+    def run(command, *arguments):
+        status, _, err = job(command, *arguments, "--csv", "--output", tmp_path / command)
+        assert status == 0, err
+
+    (tmp_path / "in.csv").write_text("age,visits,left\n" + "20,1,no\n21,2,no\n60,9,=yes\n" * 20)
+    run("tree", "--input", tmp_path / "in.csv", "--label", "left", "--smoothing", 0)
+    run("predict", "--input", tmp_path / "in.csv", "--model", tmp_path / "tree")
+    run("kmeans", "--input", tmp_path / "in.csv", "--k", 2, "--scale", "none")
+    run("describe", "--input", tmp_path / "in.csv")
+    scores = pd.read_csv(tmp_path / "predict" / "predictions.csv")[["prediction", "probability_=yes", "probability_no"]]
+    assert scores.head(3).to_numpy().tolist() == [["no", 0, 1], ["no", 0, 1], ["'=yes", 1, 0]]
+    assert pd.read_csv(tmp_path / "tree" / "rules.csv")["probability_no"].tolist() == [1, 0]
+    centers = pd.read_csv(tmp_path / "kmeans" / "centers.csv")
+    assert centers.to_dict("list") == {"cluster": [0, 1], "size": [40, 20], "age": [20.5, 60], "visits": [1.5, 9]}
+    assert pd.read_csv(tmp_path / "describe" / "columns.csv")["distinct"].tolist() == [3, 3, 2]

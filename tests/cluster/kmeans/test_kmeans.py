@@ -206,7 +206,7 @@ def test_the_best_known_clustering_is_found_on_every_seed(spark, public_data, na
     assert max(ratios) <= 1.005
 
 
-def test_a_fit_that_closes_in_quickly_ends_at_the_optimum(spark, monkeypatch):
+def test_a_fit_whose_gains_shrink_fast_goes_on_to_the_optimum(spark, monkeypatch):
     rng = np.random.default_rng(0)
     planted = rng.normal(size=(8, 4))
     points = planted[rng.integers(8, size=60_000)] + 0.3 * rng.normal(size=(60_000, 4))
