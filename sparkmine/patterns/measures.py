@@ -37,6 +37,11 @@ def _ratio(top: Floats, bottom: Floats, when_undefined: float) -> Floats:
         return np.where((top == 0) & (bottom == 0), when_undefined, top / bottom)
 
 
+def _fisher_p(table: Contingency) -> Floats:
+    """A lambda would travel to the tasks with its globals, and a lazy import cannot be pickled."""
+    return fisher_p(table.both, table.a, table.c, table.n)
+
+
 Measure = Callable[[Contingency], Floats]
 
 STANDARD: dict[str, Measure] = {
@@ -49,7 +54,7 @@ MEASURES: dict[str, Measure] = {
     "leverage": lambda t: t.excess / t.n**2,
     "conviction": lambda t: _ratio(t.a * (t.n - t.c), t.n * (t.a - t.both), 1),
     "chi2": lambda t: _ratio(t.n * t.excess**2, t.a * t.c * (t.n - t.a) * (t.n - t.c), 0),
-    "fisher_p": lambda t: fisher_p(t.both, t.a, t.c, t.n),
+    "fisher_p": _fisher_p,
     "odds_ratio": lambda t: _ratio(t.both * (t.n - t.a - t.c + t.both), (t.a - t.both) * (t.c - t.both), 1),
     "jaccard": lambda t: t.both / (t.a + t.c - t.both),
     "zhang": lambda t: _ratio(t.excess, np.maximum(t.both * (t.n - t.a), t.a * (t.c - t.both)), 0),

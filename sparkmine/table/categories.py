@@ -15,7 +15,7 @@ from sparkmine.engine.keys import places_in
 from sparkmine.errors import InputError
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$|^-?inf$"
-_FALSE_THEN_TRUE = ["false", "0", "0.0", "true", "1", "1.0"]
+_FALSE_THEN_TRUE = ["false", "0", "true", "1"]
 _EXACT = pa.decimal256(76, 38)
 """Holds every integer and decimal of Spark's."""
 
@@ -122,7 +122,8 @@ def _booleans(values: pa.Array) -> pa.Array:
     if values.type == pa.bool_():
         return values
     text = as_text(values.cast(pa.float64()) if pa.types.is_decimal(values.type) else values)
-    return pc.greater_equal(pc.index_in(pc.utf8_lower(text), pa.array(_FALSE_THEN_TRUE)), 3)
+    text = pc.replace_substring_regex(pc.utf8_lower(text), r"\.0+$", "")
+    return pc.greater_equal(pc.index_in(text, pa.array(_FALSE_THEN_TRUE)), 2)
 
 
 def _parsed(texts: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -14,7 +15,7 @@ def test_figures_equal_pandas_and_scipys(spark, tmp_path):
     )
     table["b"] = np.where((table.a == "p") & (x > 0), "yes", rng.choice(["yes", "no"], 3001))
     table.loc[::10, "y"] = np.nan
-    sm.describe(spark.createDataFrame(table).repartition(3)).save(tmp_path / "d")
+    sm.describe(spark.createDataFrame(pa.table(table)).repartition(3)).save(tmp_path / "d")
     described = sm.load(spark, tmp_path / "d")
     columns = {row.column: row for row in described.columns.collect()}
     for name in ("t", "y"):

@@ -99,12 +99,12 @@ def test_long_codes_stay_apart(spark):
 )
 def test_dates_and_times_give_the_same_clusters(spark, fitted, scored):
     days = [(datetime.date(2020 + 3 * (n % 2), 1, 1 + n % 20),) for n in range(60)]
-    one, other = (
-        spark.createDataFrame(days, "x date").selectExpr(f"cast(x as {kind}) as x") for kind in (fitted, scored)
-    )
     zone = spark.conf.get("spark.sql.session.timeZone")
     spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     try:
+        one, other = (
+            spark.createDataFrame(days, "x date").selectExpr(f"cast(x as {kind}) as x") for kind in (fitted, scored)
+        )
         model = sm.KMeans(k=2, features="x").fit(one)
         assert outcome(model, other, "distance") == outcome(model, one, "distance")
         assert outcome(model, other, "cluster") in ([0, 1] * 30, [1, 0] * 30)

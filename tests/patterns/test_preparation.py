@@ -87,7 +87,7 @@ def test_bad_input_gets_its_cause(spark):
         ({}, frame_of(spark, [None]), "no baskets: 1 are null"),
         ({}, rdd(["a b c"]), "one list for each basket"),
         ({}, rdd([["a"], [1]], 2), "mix text and integer"),
-        ({}, [["a"]], "DataFrame or RDD"),
+        ({}, [["a"]], "DataFrame, or an RDD"),
         ({"must_include": "whole mlk"}, milk, "`must_include` names 'whole mlk'.* Did you mean 'whole milk'"),
         ({"item_values": table([("tea", 1.0)]), "max_value": 2}, milk, "no value for 1 .* 'whole milk'"),
         ({"item_values": table([("tea", -1.0)]), "max_value": 2}, milk, "gives 'tea' a value"),
