@@ -7,10 +7,17 @@ import numpy as np
 
 from sparkmine.engine.compiling import FloatArray, Int64Array
 from sparkmine.engine.sampling import Sample
-from sparkmine.learners.trees.growing.kernels.nodes import Nodes, cheapest_leaves, cut_back, route, router, sum_upwards
+from sparkmine.learners.trees.growing.kernels.nodes import (
+    Nodes,
+    cheapest_leaves,
+    cut_back,
+    route,
+    router,
+    smoothed,
+    sum_upwards,
+)
 from sparkmine.learners.trees.growing.kernels.splitting import GrowthParams
 from sparkmine.learners.trees.growing.kernels.subtree import grow_subtree
-from sparkmine.learners.trees.growing.probabilities import node_probabilities
 from sparkmine.table.bins import Examples
 from sparkmine.table.folds import unpacked
 from sparkmine.table.kernels.bins import MISSING
@@ -112,7 +119,7 @@ def _losses(train: Examples, test: Examples, params: GrowthParams, smoothings: F
     impurity, optimism = _gini_costs(nodes, counts)
     leaves = np.array([cheapest_leaves(nodes.parent, impurity + cost, optimism)[1] for cost in LEAF_COSTS])
     for place, strength in enumerate(smoothings):
-        shares = node_probabilities(nodes.parent, counts, strength)
+        shares = smoothed(nodes.parent, counts, strength)
         squared = totals * (1 + (shares**2).sum(axis=1)) - 2 * (shares * unseen).sum(axis=1)
         # Squared error alone hardly cares how the rows of a rare class are ranked.
         errors = squared - _LOG_LOSS_SHARE * (
