@@ -29,18 +29,18 @@ def print_page(page: Page, groups: Groups) -> None:
         print(printable(respell(line, groups)))
     for section in page.printed:
         for table in (part for part in section.parts if isinstance(part, parts.Table)):
-            print_table(printable(section.title), table.headers, table.rows)
+            print_table(printable(section.title), table.headers, table.rows, table.digits)
 
 
-def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[Any]], digits: int = 3) -> None:
     rows = list(rows)
     if not rows:
         return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for header, first in zip(headers, rows[0], strict=True):
-        number = isinstance(first, int | float)
+    for header, *cells in zip(headers, *rows, strict=True):
+        number = any(isinstance(cell, int | float) for cell in cells)
         table.add_column(Text(printable(header)), justify="right" if number else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(spelled(value))) for value in row))
+        table.add_row(*(Text(printable(spelled(value, digits))) for value in row))
     print(f"\n{title}")
     Console(width=None if sys.stdout.isatty() else _WIDTH_IN_A_LOG).print(table)

@@ -20,7 +20,7 @@ def page(counts: dict[str, int], findings: dict[str, Any]) -> Page:
         facts.append(("items in a median basket", baskets["median_size"]))
     limits = {_CHARTS: "have a chart", _COLUMNS: "are listed"}
     cuts = "".join(f" Only the first {most:,} {what}." for most, what in limits.items() if len(columns) > most)
-    table = [Table(_HEADERS, _column_rows(columns[:_COLUMNS]), True)] if columns else []
+    table = [Table(_HEADERS, _column_rows(columns[:_COLUMNS]), True, digits=5)] if columns else []
     tests = {"cramers_v": "V", "chi2": "χ²", "p": "p"}
     sections = [
         Section("Columns", f"Missing is a share of the rows.{cuts}", table, wide=True),
@@ -30,15 +30,17 @@ def page(counts: dict[str, int], findings: dict[str, Any]) -> Page:
         *(_chart(each) for each in columns[:_CHARTS]),
     ]
     finding = " ".join(_remarks(counts, findings)) or "No value is missing, and no column is constant."
-    printed = [Section("Columns", "", [Table(_HEADERS, _column_rows(columns[:_CHARTS]))])]
+    printed = [Section("Columns", "", [Table(_HEADERS, _column_rows(columns[:_CHARTS]), digits=5)])]
     return Page("A look at the input", finding, facts, sections, printed=printed)
 
 
 def _column_rows(columns: list[dict[str, Any]]) -> list[list[Any]]:
-    names = ("column", "type", "missing", "distinct", "mean", "min", "q1", "median", "q3", "max")
-    return [
-        [*(each[name] for name in names), each["common"][0]["value"] if each["common"] else None] for each in columns
-    ]
+    def row(each: dict[str, Any]) -> list[Any]:
+        figures = [each[name] for name in ("distinct", "mean", "min", "q1", "median", "q3", "max")]
+        commonest = each["common"][0]["value"] if each["common"] else None
+        return [each["column"], each["type"], float(f"{each['missing']:.3g}"), *figures, commonest]
+
+    return list(map(row, columns))
 
 
 def _remarks(counts: dict[str, int], findings: dict[str, Any]) -> list[str]:
@@ -92,7 +94,7 @@ def _pairs(title: str, note: str, pairs: list[dict[str, Any]], figures: dict[str
 def _chart(described: dict[str, Any]) -> Section:
     common, histogram = described["common"], described["histogram"]
     if histogram and described["distinct"] > len(common):
-        ranges = [f"{spelled(each['low'])} to {spelled(each['high'])}" for each in histogram]
+        ranges = [f"{spelled(each['low'], 4)} to {spelled(each['high'], 4)}" for each in histogram]
         bars = Bars(ranges, [each["count"] for each in histogram])
         return Section(described["column"], "Rows in each range.", [bars])
     repeats = common and common[0]["count"] > 1

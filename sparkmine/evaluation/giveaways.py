@@ -65,5 +65,5 @@ def warning(giveaways: Giveaways) -> str:
         for name, accuracy in found.items()
     ]
     more = [f"So do {len(said) - 3} more: see run.json."] if len(said) > 3 else []
-    advice = "If such a column is known only after the outcome, name it in `exclude`, or the scores will mislead."
+    advice = "If it is known only after the outcome, leave it out of the model (`exclude`), or the scores will mislead."
     return " ".join([*said[:3], *more, advice]) if said else ""

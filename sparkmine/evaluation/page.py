@@ -12,16 +12,16 @@ _CLASSES = 30
 
 def with_evaluation(page: Page, judged: Evaluation, label: str) -> Page:
     right = (f"right on unseen rows (baseline {judged.baseline['accuracy']:.1%})", f"{judged.accuracy:.1%}")
-    facts = [*page.facts, right, *([] if judged.auc is None else [("ROC AUC (baseline 0.5)", judged.auc)])]
-    sections = _sections(judged)
+    facts = [*page.facts, right, *([] if judged.auc is None else [("ROC AUC (baseline 0.5)", f"{judged.auc:.3f}")])]
+    sections = [_measures(judged, label), *_sections(judged)]
     return replace(page, finding=_finding(judged, label), facts=facts, sections=sections, printed=sections[:1])
 
 
-def _measures(judged: Evaluation) -> Section:
+def _measures(judged: Evaluation, label: str) -> Section:
     names = {name: name.capitalize() for name in ("accuracy", "precision", "recall", "specificity")}
     names |= {"f_beta": f"F{judged.beta:g}", "auc": "ROC AUC"}
     rows = [[shown, getattr(judged, name), judged.baseline[name]] for name, shown in names.items()]
-    whose = f"for {judged.positive}" if judged.positive else "as means over the classes"
+    whose = f"for {label} = {judged.positive}" if judged.positive else "as means over the classes"
     note = (
         "The baseline of accuracy always names the commonest class. "
         "That of the others names each class as often as the model does, but at random."
@@ -46,7 +46,7 @@ def _sections(judged: Evaluation) -> list[Section]:
     shades = cells / confusion.sum(axis=1)[kept, None].clip(1e-300) * (1 - 2 * np.eye(len(kept)))
     heat = HeatMap("Truth ↓  Prediction →", names, names, shades.tolist(), cells.round().astype(int).tolist())
     cut = f" Only the {_CLASSES} largest classes are shown." if len(kept) < len(confusion) else ""
-    sections = [_measures(judged), Section("Confusion matrix", f"Blue is right, orange is wrong.{cut}", [heat])]
+    sections = [Section("Confusion matrix", f"Blue is right, orange is wrong.{cut}", [heat])]
     if deciles := judged.deciles:
         chance, called = ("chance", [(0, 0), (1, 1)]), "share of rows, highest scores first"
         gains = [(0, 0), *((each["decile"] / 10, each["gain"]) for each in deciles)]

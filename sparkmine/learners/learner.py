@@ -54,7 +54,9 @@ class Learner(LearnerOptions, Method):
         model = self.model_class.of_training(*fitted, unlabelled, giveaways)
         model.sources, model.validation = input_folders(frame), judged
         model.pending_validation = (
-            None if validation else partial(self._validated, frame, holdout, everything.class_rows)
+            None
+            if validation or "method" in options
+            else partial(self._validated, frame, holdout, everything.class_rows)
         )
         return model
 

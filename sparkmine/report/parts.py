@@ -12,6 +12,7 @@ class Table:
     searchable: bool = False
     filters: Sequence[str] = ()
     """Headers of numeric columns that get a box for a least value."""
+    digits: int = 3
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,11 @@ class Page:
     """A reason to distrust the result. It comes first."""
 
 
-def spelled(value: Any) -> str:
+def spelled(value: Any, digits: int = 3) -> str:
     """Write a value for a reader: a few digits, with separators."""
     if isinstance(value, list | tuple):
         return ", ".join(map(str, value))
     if isinstance(value, float):
-        return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+        # Four digits go without a separator, so that a year looks like one.
+        return f"{value:,.0f}" if 9999.5 <= abs(value) < 1e15 else f"{value:.{max(digits, 4 * (abs(value) > 999))}g}"
     return f"{value:,}" if type(value) is int else "" if value is None else str(value)

@@ -90,3 +90,10 @@ def test_a_model_is_saved_without_validation_if_its_rows_have_changed(spark, boo
 def test_the_row_numbers_of_diamonds_are_no_feature(spark, public_data):
     frame = sm.read_table(spark, public_data / "tables" / "diamonds.csv.gz")
     assert sm.DecisionTree(label="cut", max_depth=3).fit(frame).summary["identifiers"] == frame.columns[:1]
+
+
+@pytest.mark.parametrize(("method", "times"), [("none", 0), ("holdout", 1)])
+def test_a_job_validates_only_as_it_is_told(job, tmp_path, method, times):
+    arguments = "--input", "examples/customers.csv", "--label", "churned", "--method", method
+    status, _, err = job("tree", *arguments, "--output", tmp_path / "out")
+    assert (status, err.count("Reading rows"), err.count("Testing on held-out rows")) == (0, 1, times)

@@ -11,6 +11,7 @@ from pyspark.sql import types as T
 
 from sparkmine.cluster.kmeans.clusters import Clusters
 from sparkmine.cluster.kmeans.page import page
+from sparkmine.cluster.kmeans.quality import holds_only_outliers
 from sparkmine.cluster.kmeans.tables import center_table, profile_table, read_clusters, saved_state
 from sparkmine.cluster.points import RDD_POINTS, batch_of_points
 from sparkmine.engine.sharing import Shared
@@ -57,8 +58,10 @@ class KMeansModel(TableModel):
         notes, empty = super().notes, self.summary["counts"]["incomplete_rows"]
         if self.options.scale == "auto" and self.summary["scale"] == "robust":
             notes.append(
-                "The columns' spreads differ widely, so they were scaled robustly. `scale` none keeps their units."
+                "The spreads differ widely, so the columns were scaled robustly. To keep their units, set `scale` to none."
             )
+        if self.summary["scale"] != "robust" and holds_only_outliers(self.clusters.sizes).any():
+            notes.append("Long tails give outliers clusters of their own. To tame them, set `scale` to robust.")
         if empty:
             notes.append(f"Left out {empty:,} rows for missing values.")
         if not self.converged:

@@ -22,7 +22,7 @@ def page(tree: Tree, importances: dict[str, float], general: Page) -> Page:
     largest = Section("The largest leaves", "", [_rules(tree, _PRINTED_RULES)])
     cut = f" Only the {_RULES:,} largest of {len(tree.leaves):,} are shown." if len(tree.leaves) > _RULES else ""
     rules = Section("Rules", f"One for each leaf. Click a heading to sort.{cut}", [_rules(tree, _RULES)], wide=True)
-    facts = [*general.facts, ("leaves", len(tree.leaves)), ("splits deep", tree.depth)]
+    facts = [*general.facts, ("leaves", len(tree.leaves)), ("levels", tree.depth + 1)]
     sections = [matters, *general.sections[:1], _drawn(tree), *general.sections[1:], rules]
     return replace(general, finding=finding, facts=facts, sections=sections, printed=[*general.printed, largest])
 
@@ -49,7 +49,7 @@ def _rules(tree: Tree, most: int) -> Table:
     """Give the rule, rows and probability of the largest leaves, the likeliest to be positive first."""
     rows, positive = tree.nodes.counts.sum(axis=1), tree.classes.positive
     leaves = tree.leaves[np.argsort(-rows[tree.leaves], kind="stable")[:most]]
-    chances = tree.probabilities[leaves, tree.predicted[leaves] if positive is None else positive].tolist()
+    chances = tree.probabilities[leaves, tree.predicted[leaves] if positive is None else positive].round(4).tolist()
     table = list(zip(rule_texts(tree, leaves), map(round, rows[leaves]), chances, strict=True))
     headers = ["Rule", "Rows", "Probability" + ("" if positive is None else f" of {tree.classes.names[positive]}")]
     return Table(headers, table if positive is None else sorted(table, key=lambda row: -row[2]), True, headers[1:])
