@@ -58,7 +58,7 @@ class KMeansModel(TableModel):
         notes, empty = super().notes, self.summary["counts"]["incomplete_rows"]
         if self.options.scale == "auto" and self.summary["scale"] == "robust":
             notes.append(
-                "The spreads differ widely, so the columns were scaled robustly. To keep their units, set `scale` to none."
+                "The columns were scaled robustly, as their spreads differ widely. To avoid that, set `scale` to none."
             )
         if self.summary["scale"] != "robust" and holds_only_outliers(self.clusters.sizes).any():
             notes.append("Long tails give outliers clusters of their own. To tame them, set `scale` to robust.")

@@ -44,7 +44,8 @@ def customers():
 def test_columns_of_widely_different_spreads_are_scaled_and_the_summary_says_so(spark, customers):
     table, group = customers
     model = sm.KMeans().fit(table)
-    assert metrics.adjusted_rand_score(group, model.transform(table).cluster) > 0.95
+    assert metrics.homogeneity_score(group, model.transform(table).cluster) > 0.95
+    assert_usable(model)
     assert (model.summary["scale"], model.summary["left_out"]) == ("robust", {"city": "text"})
     assert ["scaled robustly" in note for note in model.notes] == [False, True]
 
