@@ -1,7 +1,7 @@
 """Users' column names: finding them, quoting them and adding ours beside them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -20,12 +20,6 @@ def column(name: str) -> Column:
 
 def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
-
-
-def select_numbered(frame: DataFrame, numbered: Sequence[Column | str], *named: Column) -> DataFrame:
-    """Select columns as f0, f1 and so on, and then the named ones. A quoted name costs far less than a Column."""
-    selected = frame.select(*numbered, *named)
-    return selected.toDF(*(f"f{number}" for number in range(len(numbered))), *selected.columns[len(numbered) :])
 
 
 def folded(name: str) -> str:

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkmine.columns import column, quoted, select_numbered
+from sparkmine.columns import column, quoted
 from sparkmine.engine.batches import as_floats, full_batches
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import COUNT
@@ -38,7 +38,7 @@ def survey_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[Block
                 own[:] = as_floats(values[n])
             yield TableRows(numbers, (1,) * len(numeric), values, np.ones(batch.num_rows))
 
-    blocks = Blocks.of_frame(select_numbered(frame, list(map(_selected, fields)))).stream(rows)
+    blocks = Blocks.of_frame(frame.select(*map(_selected, fields)).toDF(*map(str, range(len(fields))))).stream(rows)
     features = [Feature(str(n), None) for n in numeric] + [Feature("", None, True)] * len(fields)
     survey = take_survey(blocks, features, moments=True, sketch_cells=KEPT_VALUES, most_distinct=KEPT_VALUES)
     return blocks, survey, {n: axis for axis, n in enumerate(numeric)}

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
@@ -16,10 +17,12 @@ from sparkmine.engine.blocks import Blocks, Note
 from sparkmine.engine.failures import plain_errors
 from sparkmine.engine.keys import key_hashes
 from sparkmine.engine.sampling import hash_rows
+from sparkmine.engine.schemas import arrow_schema
 from sparkmine.errors import InputError
 
 _BLOCK_BYTES = 2 << 20
 _PEEKED_ROWS = 50_000
+_BATCHES = "_sparkmine_batches"
 
 
 def frame_of_records(rdd: RDD[Any]) -> DataFrame:
@@ -38,7 +41,17 @@ def frame_of_records(rdd: RDD[Any]) -> DataFrame:
         table = pa.concat_tables([schema.empty_table(), table], promote_options="permissive")
         return [values.combine_chunks() for values in table.columns]
 
-    return stored.map(columns).to_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
+    unified = stored.map(columns)
+    frame = unified.to_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
+    sparks_types = arrow_schema(frame.schema)
+    batches = unified.map(lambda values: pa.record_batch(values, schema=sparks_types))
+    frame.__dict__[_BATCHES] = replace(batches, rereadable=True)
+    return frame
+
+
+def stored_batches(frame: DataFrame) -> Blocks[pa.RecordBatch] | None:
+    """For a frame of `frame_of_records`, give its rows without the trip through Spark's rows and back."""
+    return frame.__dict__.get(_BATCHES)
 
 
 def first_record(rdd: RDD[Any]) -> Any:

@@ -11,7 +11,6 @@ from py4j.protocol import Py4JJavaError
 from pyspark import RDD
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkmine.columns import column, find_column, folded
@@ -112,8 +111,7 @@ class LearnerModel(TableModel):
             frame = self._prepared(as_frame(rows))
             weight = weight if weight and folded(weight) in map(folded, frame.columns) else None
             find_column(frame, label.name, "label")
-            labels = label.select(frame.schema)
-            batches = feature_batches(frame, inputs, weight, F.col(labels) if isinstance(labels, str) else labels)
+            batches = feature_batches(frame, inputs, weight, label)
         shared = Shared(self.spark, (self.predictor, inputs, label, self.classes.names), "model's arrays")
         with plain_errors():
             scores = count_scores(row_blocks(batches, inputs).map(lambda block: _predicted(block, *shared.value)))

@@ -8,7 +8,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkmine.columns import column, find_column
+from sparkmine.columns import find_column
 from sparkmine.engine.keys import COUNT
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
@@ -35,11 +35,14 @@ def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -
     spark, seconds = frame.sparkSession, dict[str, float]()
     with ExitStack() as cleanup:
         with step(spark, "reading rows", seconds):
-            given, frame = frame.columns, add_trends(frame, options.trends, options.trend_weights)
+            given = frame.columns
+            frame = add_trends(frame, options.trends, options.trend_weights) if options.trends else frame
             label = frame.schema[find_column(frame, options.label, "label")]
             features, surveyed = _features(frame, label, options, frame.columns[len(given) :]), None
             while features != surveyed:
-                batches = feature_batches(frame, features, options.weight, column(label.name))
+                batches = feature_batches(
+                    frame, features, options.weight, Feature(label.name, label.dataType.simpleString())
+                )
                 rows = row_blocks(batches, features).repeatable(checksum)
                 cleanup.callback(rows.release)
                 cells = max(CAPACITY, 1 << (16 * options.max_bins - 1).bit_length())

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 
-from sparkmine.columns import select_numbered, weight_column
+from sparkmine.columns import find_column, weight_column
 from sparkmine.engine.batches import WEIGHT, as_floats, full_batches, weights_of
 from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.compiling import FloatArray, WordArray
 from sparkmine.engine.keys import key_hashes
+from sparkmine.engine.records import stored_batches
 from sparkmine.engine.sampling import hash_rows
 from sparkmine.errors import InputError, LimitError
 from sparkmine.table.categories import as_booleans, encoded
@@ -43,12 +44,15 @@ class TableRows(NamedTuple):
 
 
 def feature_batches(
-    frame: DataFrame, features: Sequence[Feature], weight: str | None = None, label: Column | None = None
+    frame: DataFrame, features: Sequence[Feature], weight: str | None = None, label: Feature | None = None
 ) -> Blocks[pa.RecordBatch]:
-    others = [label.alias(LABEL)] if label is not None else []
-    others += [weight_column(frame, weight).alias(WEIGHT)] if weight else []
-    schema = frame.schema
-    return Blocks.of_frame(select_numbered(frame, [feature.select(schema) for feature in features], *others))
+    schema, read = frame.schema, [*features, *([label] if label else [])]
+    selected, weights = [each.select(schema) for each in read], [weight_column(frame, weight)] if weight else []
+    names = [*(f"f{n}" for n in range(len(features))), *([LABEL] if label else []), *([WEIGHT] if weight else [])]
+    if (stored := stored_batches(frame)) and all(isinstance(each, str) for each in selected):
+        own = [each.field_in(schema).name for each in read] + ([find_column(frame, weight, "weight")] if weight else [])
+        return stored.map(lambda batch: batch.select(own).rename_columns(names))
+    return Blocks.of_frame(frame.select(*selected, *weights).toDF(*names))
 
 
 def row_blocks(
