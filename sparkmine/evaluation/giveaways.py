@@ -1,12 +1,12 @@
 """Find columns that alone give the label away. Such a column is usually filled in after the outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.blocks import Blocks, Note, Stored
 from sparkmine.engine.compiling import FloatArray, Int64Array
-from sparkmine.engine.summing import sum_over_tasks
+from sparkmine.engine.summing import DRIVER_BYTES, sum_over_tasks
 from sparkmine.table.bins import Binning, Bins, Examples
 from sparkmine.table.kernels.bins import count_avc_sets
 
@@ -20,23 +20,46 @@ _NARROW_BIN = 0.01
 _MOST_CELLS = 1 << 23
 
 
-def find_giveaways(blocks: Blocks[Examples], binning: Binning) -> Giveaways:
-    """Count the classes in each bin of each feature, in one pass."""
-    n_classes, sizes = len(binning.classes.names), np.array([bins.size for bins in binning.bins], np.int64)
-    by_size = np.argsort(sizes, kind="stable")
-    if not len(counted := np.sort(by_size[sizes[by_size].cumsum() * n_classes <= _MOST_CELLS])):
-        return {}
-    first_cell = np.append(0, sizes[counted].cumsum() * n_classes)
+class ClassCounter:
+    """Counts the classes in each bin of each feature. If the cells are too many, the largest features are left out."""
 
-    def count(task_blocks: Iterator[Examples]) -> Int64Array:
-        cells = np.zeros(first_cell[-1], np.int64)
-        for block in task_blocks:
-            rows = block.bins if len(counted) == len(sizes) else block.bins.take(counted, axis=1)
+    def __init__(self, binning: Binning) -> None:
+        self.n_classes, sizes = len(binning.classes.names), np.array([bins.size for bins in binning.bins], np.int64)
+        by_size = np.argsort(sizes, kind="stable")
+        self.features = np.sort(by_size[sizes[by_size].cumsum() * self.n_classes <= _MOST_CELLS])
+        self.first_cell = np.append(0, sizes[self.features].cumsum() * self.n_classes)
+
+    def count(self, blocks: Iterable[Examples], cells: Int64Array | None = None) -> Int64Array:
+        cells = np.zeros(self.first_cell[-1], np.int64) if cells is None else cells
+        for block in blocks:
+            rows = block.bins if len(self.features) == block.bins.shape[1] else block.bins.take(self.features, axis=1)
             slots = np.zeros(len(rows), np.int32)
-            count_avc_sets(rows, block.target, block.weights, slots, 0, first_cell, n_classes, cells)
+            count_avc_sets(rows, block.target, block.weights, slots, 0, self.first_cell, self.n_classes, cells)
         return cells
 
-    tables = np.split(sum_over_tasks(blocks, count, first_cell[-1]) * binning.row_weight, first_cell[1:-1])
+    def noting(self, blocks: Iterator[Examples]) -> Iterator[Examples | Note]:
+        cells = self.count([])
+        for block in blocks:
+            self.count([block], cells)
+            yield block
+        yield Note(cells)
+
+
+def store_counted(blocks: Blocks[Examples], binning: Binning) -> Stored[Examples]:
+    """Store the rows. Where the driver can hold each task's counts, take them on the way, which saves a pass."""
+    counter = ClassCounter(binning)
+    fits = 8 * counter.first_cell[-1] * blocks.tasks <= DRIVER_BYTES
+    return (blocks.stream(counter.noting) if fits else blocks).store()
+
+
+def find_giveaways(stored: Stored[Examples], binning: Binning) -> Giveaways:
+    """Take the rows as `store_counted` gives them."""
+    counter = ClassCounter(binning)
+    counted, first_cell, n_classes = counter.features, counter.first_cell, counter.n_classes
+    if not len(counted):
+        return {}
+    cells = np.sum(stored.notes, axis=0) if stored.notes else sum_over_tasks(stored, counter.count, first_cell[-1])
+    tables = np.split(cells * binning.row_weight, first_cell[1:-1])
     pairs = zip((binning.bins[n] for n in counted), tables, strict=True)
     found = {bins.feature.name: accuracy_alone(table.reshape(-1, n_classes), bins) for bins, table in pairs}
     best = sorted(((name, share) for name, share in found.items() if share), key=lambda pair: -pair[1])

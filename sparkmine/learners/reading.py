@@ -13,6 +13,7 @@ from sparkmine.engine.keys import COUNT
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError, OptionError
+from sparkmine.evaluation.giveaways import store_counted
 from sparkmine.learners.options import LearnerOptions
 from sparkmine.learners.training import Training
 from sparkmine.table.bins import MOST_DISTINCT, fit_binning
@@ -55,7 +56,9 @@ def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -
         with step(spark, "binning", seconds):
             shared = Shared(spark, binning, "bins")
             examples = rows.map(lambda block: shared.value.encode(block))
-            stored = (shuffled(examples, binning, survey.rows, options.seed) if shuffle else examples).store()
+            stored = store_counted(
+                shuffled(examples, binning, survey.rows, options.seed) if shuffle else examples, binning
+            )
             stored = stored if shuffle else stored.balanced()
             cleanup.close()
             cleanup.callback(stored.release)

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.blocks import Blocks, Stored
 from sparkmine.engine.compiling import FloatArray, Int64Array
 from sparkmine.engine.summing import sum_over_tasks
 from sparkmine.errors import InputError
@@ -21,7 +21,7 @@ type Pick = Callable[[Examples], Examples]
 
 @dataclass(frozen=True)
 class Training:
-    source: Blocks[Examples]
+    source: Stored[Examples]
     """All rows. Trainings that share them can share passes."""
     binning: Binning
     options: LearnerOptions

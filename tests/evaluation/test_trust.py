@@ -8,6 +8,7 @@ import pytest
 from sklearn import dummy, metrics
 
 import sparkmine as sm
+from sparkmine.evaluation import giveaways
 
 
 @pytest.fixture
@@ -47,7 +48,9 @@ def test_baselines_equal_those_of_guessing(spark, bookings):
     )
 
 
-def test_the_fit_and_describe_name_each_column_that_gives_the_label_away(spark, bookings):
+@pytest.mark.parametrize("driver_bytes", [giveaways.DRIVER_BYTES, 0])
+def test_the_fit_and_describe_name_each_column_that_gives_the_label_away(spark, bookings, monkeypatch, driver_bytes):
+    monkeypatch.setattr(giveaways, "DRIVER_BYTES", driver_bytes)
     for result in sm.DecisionTree(label="cancelled").fit(bookings), sm.describe(bookings, label="cancelled"):
         assert result.summary["giveaways"] == {
             "cancelled": pytest.approx({"status": 1, "refund": 1, "reason": 1}, abs=0.002)
