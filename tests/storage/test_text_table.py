@@ -282,3 +282,7 @@ def test_a_model_of_format_1_gets_the_text_that_it_was_fitted_on(spark, saved):
     like = {"format": "text", "decimal": ","}
     source = open_table(spark, saved("a;b;c;d\nTrue;$5;e\u0301;1,234\n"), ReadOptions(), like=like)
     assert rows(source.frame) == [("True", "$5", "e\u0301", 1.234)]
+
+
+def test_a_trailing_minus_and_a_measure_leave_numbers(spark, saved):
+    assert rows(read_table(spark, saved("quantity,data\n1,1.9 GB\n3-,12 GB\n"))) == [(1, 1.9), (-3, 12)]

@@ -73,7 +73,7 @@ _TIMES = {
     "timestamp": rf"{_CLOCK} ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)",
 }
 _DATES = {f"{order} {kind}": day + time for order, day in _DAYS.items() for kind, time in _TIMES.items()}
-MEASURES = ("kg", "g", "lb", "lbs", "km", "m", "cm", "mm", "l", "ml", "kWh", "°C", "°F")
+MEASURES = re.findall(r"\S+", "kg g lb lbs oz km m cm mm mi ft l ml kWh °C °F h min days TB GB MB gb mb")
 _MINUS = "\N{MINUS SIGN}"
 _SIGN, _DIGITS = f"[-+{_MINUS}]?", r"\.?\d(?:[\d., ]*\d)?"
 _SYMBOL, _CURRENCY = r"(?:(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪฿])", "(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|SEK|kr|zł|Kč)"
@@ -82,7 +82,7 @@ _WITH_UNIT = rf"{_SIGN}{_BEFORE}{_SIGN}{_DIGITS}|{_SIGN}{_DIGITS}{_AFTER}"
 # A number with a unit, or with a sign as accountants write it. They write zero as $ -.
 _AMOUNT = (
     rf"{_WITH_UNIT}|\((?:{_WITH_UNIT})\)|{_BEFORE}?\({_DIGITS}\){_AFTER}?|{_MINUS}{_DIGITS}"
-    rf"|{_DIGITS}[.,]\d+-{_AFTER}?|{_SYMBOL} *-|- *{_SYMBOL}"
+    rf"|{_DIGITS}-{_AFTER}?|{_SYMBOL} *-|- *{_SYMBOL}"
 )
 _SHAPES = _NUMBERS | _DATES | {"boolean": "(?i:true|false)", "amount": _AMOUNT}
 CODE = r"[\w/.,;|:-]*\d[\w/.,;|:-]*|[\d ,]+"
