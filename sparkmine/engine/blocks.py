@@ -231,7 +231,7 @@ class Stored[B](Blocks[B]):
         return sum(self.task_bytes)
 
     def balanced(self) -> Stored[B]:
-        """Deal the blocks out again if one task holds far more than its share."""
+        """Spread the blocks evenly if one task holds far more than its share."""
         largest = max(self.task_bytes, default=0)
         if largest < _WORTH_SPREADING_BYTES or largest * self.slots < 1.5 * self.size:
             return self

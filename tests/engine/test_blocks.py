@@ -46,7 +46,7 @@ def test_sums_do_not_overflow(spark, monkeypatch, driver_bytes):
     assert np.array_equal(total, np.arange(cells) * 21_000)
 
 
-def test_uneven_blocks_are_dealt_out_again(spark):
+def test_uneven_blocks_are_spread_evenly(spark):
     one_task = Blocks.of_frame(spark.range(1)).numbered_tasks(1)
     stored = one_task.flat_map(lambda _: [*(np.full(50_000, n) for n in range(16)), Note("done")]).store()
     by_task = stored.balanced().stream(lambda blocks: [[int(block[0]) for block in blocks]]).collect()
