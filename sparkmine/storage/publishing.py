@@ -7,7 +7,6 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from importlib import metadata
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,6 +18,7 @@ from sparkmine.errors import InputError, OptionError, without_secrets
 from sparkmine.storage.filesystem import HadoopPath, escape_glob
 from sparkmine.storage.results import FORMAT_VERSION, RUN_FILE, SUCCESS_FILE, open_result, read_run, table_bytes
 from sparkmine.storage.small_tables import SmallTable
+from sparkmine.version import __version__
 
 _ATOMIC_SCHEMES = {"file", "hdfs", "viewfs", "webhdfs"}
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
@@ -136,7 +136,7 @@ class Destination:
         run = {
             "format_version": FORMAT_VERSION,
             "kind": self._kind,
-            "sparkmine": metadata.version("sparkmine"),
+            "sparkmine": __version__,
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             **{key: value if key == "model" else without_secrets(value) for key, value in draft.run.items()},
             "tables": tables,
