@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -35,9 +36,12 @@ def killing_an_executor(name, run):
     def store_then_kill(blocks):
         Blocks.store = store
         stored = store(blocks)
-        [executor] = workers[0].children()
-        for process in (*executor.children(recursive=True), executor):
-            process.kill()
+        # Besides its executor, a worker may have other children for a moment.
+        processes = workers[0].children(recursive=True)
+        assert processes
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         events.append(f"killed in {name}")
         return stored
 

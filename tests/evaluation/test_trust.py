@@ -35,7 +35,7 @@ def test_baselines_equal_those_of_guessing(spark, bookings):
     # Each prediction beside each truth is what guessing gives on average.
     every_truth, every_guess = np.repeat(truth, 2), np.tile([0, 1], len(truth))
     weights = np.where(every_guess, predicted.mean(), 1 - predicted.mean())
-    expected = metrics.precision_recall_fscore_support(every_truth, every_guess, sample_weight=weights)
+    expected = metrics.precision_recall_fscore_support(every_truth, every_guess, average=None, sample_weight=weights)
     assert model.evaluate(table).baseline == pytest.approx(
         {
             "accuracy": dummy.DummyClassifier().fit(table, truth).score(table, truth),
