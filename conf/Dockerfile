@@ -19,7 +19,7 @@ COPY sparkmine /opt/sparkmine/sparkmine
 COPY jobs /opt/sparkmine/jobs
 COPY conf /opt/sparkmine/conf
 # Spark puts its own pyspark, if it has one, ahead of the installed one.
-RUN pip install --no-cache-dir -c /opt/sparkmine/constraints.txt /opt/sparkmine
+RUN pip install --no-cache-dir -c /opt/sparkmine/constraints.txt "/opt/sparkmine[spark]"
 
 USER 185
 WORKDIR /opt/spark/work-dir

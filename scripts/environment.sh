@@ -79,7 +79,7 @@ ensure_environment() {
   ensure_java
   if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
     say "Installing sparkmine and its dependencies into $venv. This takes a few minutes, once."
-    "$venv/bin/python" -m pip install -q -c "$root/constraints.txt" -e "$root${extra:+[$extra]}" >&2
+    "$venv/bin/python" -m pip install -q -c "$root/constraints.txt" -e "${root}[spark${extra:+,$extra}]" >&2
     echo "$wanted" >"$stamp"
   fi
   export PATH=$venv/bin:$PATH

@@ -1,5 +1,13 @@
 """Fast data mining on Apache Spark."""
 
+from importlib.util import find_spec
+
+# It is no requirement, since pip would put it in the place of a platform's own.
+if not find_spec("pyspark"):
+    raise ImportError(
+        "sparkmine needs Spark 4.3: pip install pyspark, or pyspark-client for Spark Connect alone.", name="pyspark"
+    )
+
 # `describe` is a function to users. A subpackage takes its name here on its first import, so that must come first.
 import sparkmine.describe  # noqa: F401
 

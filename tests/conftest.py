@@ -1,5 +1,6 @@
 import os
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,22 @@ def public_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture
+def bucket(spark, tmp_path):
+    """Name a bucket of the scheme mock:, which has no AbstractFileSystem. Its folder /data is tmp_path."""
+    name = f"b{uuid.uuid4().hex}"
+    settings = {
+        "fs.mock.impl": "org.apache.hadoop.fs.viewfs.ViewFileSystemOverloadScheme",
+        f"fs.viewfs.mounttable.{name}.link./data": tmp_path.as_uri(),
+        f"fs.viewfs.mounttable.me:s3cr3t@{name}.link./data": tmp_path.as_uri(),
+    }
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    yield name
+    for key in settings:
+        spark.conf.unset(key)
 
 
 @pytest.fixture

@@ -137,3 +137,14 @@ def test_pandas_in_gives_pandas_out(spark, plain, method):
     if isinstance(expected[0], list):
         first, expected = ([[each["item"] for each in row] for row in side] for side in (first, expected))
     assert list(first) == expected
+
+
+def test_a_stream_is_scored_as_a_table_is_and_cannot_be_fitted(spark, tmp_path, plain, method):
+    model, rows = plain(method)[0], table(spark)
+    rows.write.parquet(str(tmp_path / "in"))
+    stream = spark.readStream.schema(rows.schema).option("maxFilesPerTrigger", 1).parquet(str(tmp_path / "in"))
+    writer = model.transform(stream).writeStream.option("checkpointLocation", str(tmp_path / "state"))
+    writer.trigger(availableNow=True).start(str(tmp_path / "out")).awaitTermination()
+    assert sorted(spark.read.parquet(str(tmp_path / "out")).collect()) == sorted(model.transform(rows).collect())
+    with pytest.raises(sm.InputError, match="A stream has no end"):
+        fitted(method, stream)

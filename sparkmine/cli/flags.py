@@ -10,7 +10,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
-from pyspark import SparkFiles
+lazy from pyspark import SparkFiles
 
 from sparkmine.cli.session import start_spark, under_spark_submit
 from sparkmine.errors import OptionError, did_you_mean
@@ -92,7 +92,7 @@ def _shipped(path: str) -> Path:
     file = Path(path).expanduser()
     if file.exists() or not under_spark_submit():
         return file
-    start_spark(None, None, verbose=False)
+    start_spark(None, None, None, verbose=False)
     return Path(SparkFiles.get(file.name))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from pyspark.errors import AnalysisException, PySparkException
 
@@ -15,9 +15,10 @@ from sparkmine.engine.tasks import is_classic
 from sparkmine.errors import OptionError, QualityError, without_secrets
 from sparkmine.options import check_types, pick, require
 from sparkmine.storage.catalog import CatalogTables
-from sparkmine.storage.publishing import Destination, Draft, holds_result
+from sparkmine.storage.publishing import Destination, Draft, held_result
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import Source, open_table
+from sparkmine.storage.results import open_result
 
 
 class AlreadyDone(Exception):
@@ -27,7 +28,7 @@ class AlreadyDone(Exception):
 @dataclass(frozen=True, kw_only=True)
 class JobOptions:
     input: str = ""
-    """A file, folder or glob of Parquet, ORC, JSON Lines, text, workbooks or zip archives; or table:db.name."""
+    """A file, folder or glob of Parquet, ORC, JSON Lines, text, workbooks or zips; a Delta table; or table:db.name."""
     output: str = ""
     """The result folder to make."""
     where: str | None = None
@@ -38,12 +39,16 @@ class JobOptions:
     """Do nothing, and succeed, if the output already holds a complete result."""
     output_table: str | None = None
     """Also name the result's tables in the catalog: db.name gives db.name_rules and so on."""
+    table_format: Literal["parquet", "delta", "iceberg"] | None = None
+    """The format of the tables of `output_table`. Unless given, that of the table to be replaced, or the input's."""
     csv: bool = False
     """Also write the result's tables as files for a spreadsheet."""
     min_rows: int = 0
     """Fail, and publish nothing, if fewer rows (for baskets: fewer baskets) were used."""
     master: str | None = None
     """The Spark master. Local with all cores, unless spark-submit names one."""
+    remote: str | None = None
+    """A Spark Connect server, such as sc://host:15002, in place of a master. Paths are then the server's."""
     verbose: bool = False
     """Show Spark's own log."""
 
@@ -53,6 +58,9 @@ class JobOptions:
             if not getattr(self, name).strip():
                 raise OptionError(f"`{name}` is required.")
         require(self, "output_table", lambda name: all(part.isidentifier() for part in name.split(".")), "like db.name")
+        require(self, "table_format", lambda _: self.output_table, "given with `output_table`")
+        if self.master and self.remote:
+            raise OptionError("Give `master` or `remote`, not both.")
         if self.overwrite and self.skip_existing:
             raise OptionError("Give `overwrite` or `skip_existing`, not both.")
 
@@ -63,11 +71,12 @@ class Job:
     def __init__(self, kind: str, given: dict[str, Any], tables: Sequence[str], sources: Sequence[str] = ()) -> None:
         self.options, self.reading = pick(JobOptions, given), pick(ReadOptions, given)
         options, self.seconds, self._kind, self._sources = self.options, dict[str, float](), kind, [*sources]
-        self.spark = start_spark(kind, options.master, options.verbose)
-        self._catalog = CatalogTables(self.spark, options.output_table, tables) if options.output_table else None
-        if options.skip_existing and (folder := holds_result(self.spark, options.output, kind)):
+        self.spark = start_spark(kind, options.master, options.remote, verbose=options.verbose)
+        prefix = options.output_table
+        self._catalog = CatalogTables(self.spark, prefix, tables, options.table_format) if prefix else None
+        if options.skip_existing and (result := held_result(self.spark, options.output, kind)):
             if self._catalog:
-                self._catalog.point_at(folder)
+                self._catalog.publish(result)
             raise AlreadyDone(f"Skipped: {without_secrets(options.output)} already holds a complete result.")
         self._destination([] if options.input.startswith("table:") else [options.input])
 
@@ -126,7 +135,8 @@ class Job:
         with self._blaming_where(), destination.draft() as draft:
             yield draft
         if self._catalog:
-            self._catalog.point_at(str(destination.folder))
+            with open_result(self.spark, self.options.output) as result:
+                self._catalog.publish(result)
 
     def say_where(self) -> None:
         print(f"\nThe result is in {without_secrets(self.options.output)}")

@@ -1,4 +1,4 @@
-"""Start Spark for a job: as spark-submit set it up, or locally with all cores."""
+"""Start Spark for a job: as spark-submit set it up, through Spark Connect, or locally with all cores."""
 
 import logging
 import os
@@ -11,9 +11,14 @@ from importlib import resources
 from pathlib import Path
 from threading import Thread
 
-from pyspark import SparkConf, SparkContext
+from pyspark import SparkConf
+from pyspark.errors import PySparkException
 from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
+from pyspark.util import is_remote_only
+lazy from pyspark import SparkContext
+
+from sparkmine.errors import OptionError
 
 _JVM_MEMORY_SHARE = 0.4
 """The Python workers, which do the mining, need the rest."""
@@ -25,11 +30,19 @@ def under_spark_submit() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def start_spark(command: str | None, master: str | None, verbose: bool) -> SparkSession:
-    if running := SparkSession.getActiveSession():
-        return running
+def start_spark(command: str | None, master: str | None, remote: str | None, *, verbose: bool) -> SparkSession:
     # Every pyspark program imports this module, which warns about pandas 3 whether or not pandas is used.
-    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", module="pyspark.testing.utils")
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", module="pyspark")
+    if not verbose:
+        # A failure still reaches the user as an exception.
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
+    if not remote and (running := SparkSession.getActiveSession()):
+        return running
+    if remote := remote or (None if master else os.environ.get("SPARK_REMOTE")):
+        return _connect(remote)
+    if is_remote_only():
+        raise OptionError("This Python has pyspark-client, which cannot start Spark. Name a server with `remote`.")
     launch = SparkConf() if under_spark_submit() else _launch_settings(master)
     with nullcontext() if verbose or under_spark_submit() else _quiet_launch(launch):
         # Only once the JVM runs does a SparkConf show the settings of spark-submit and spark-defaults.conf.
@@ -45,11 +58,29 @@ def start_spark(command: str | None, master: str | None, verbose: bool) -> Spark
         conf.setIfMissing("spark.ui.enabled", "false")
         conf.setIfMissing("spark.sql.shuffle.partitions", str(8 * (os.process_cpu_count() or 1)))
     if not verbose:
-        # A failure still reaches the user as an exception. Spark would first log it once for each task.
+        # Spark would log a failure once for each task.
         conf.setIfMissing("spark.log.level", "OFF")
-        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
-            PySparkLogger.getLogger(name).setLevel(logging.CRITICAL)
     return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _connect(url: str) -> SparkSession:
+    # The parameters of the URL may hold a token, which pyspark's own errors repeat.
+    server = url.partition(";")[0].removesuffix("/")
+    if not url.startswith("sc://"):
+        raise OptionError(f"`remote` must be like sc://host:15002, not {server!r}.")
+    try:
+        spark = SparkSession.builder.remote(url).getOrCreate()
+        # The client would otherwise keep trying a wrong address for ten minutes.
+        policies = spark.client.get_retry_policies()
+        spark.client.set_retry_policies([])
+        spark.conf.get("spark.sql.ansi.enabled")
+    except ImportError:
+        raise OptionError("`remote` needs the client of Spark Connect: pip install 'pyspark[connect]'.") from None
+    except PySparkException as error:
+        cause = re.search(r'details = "(.*)"', str(error))
+        raise OptionError(f"Cannot reach {server}: {cause[1] if cause else 'check its URL'}. (`remote`)") from None
+    spark.client.set_retry_policies(policies)
+    return spark
 
 
 def _launch_settings(master: str | None) -> SparkConf:

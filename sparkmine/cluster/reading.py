@@ -19,7 +19,7 @@ from sparkmine.table.moments import Moments
 from sparkmine.table.quantiles import CAPACITY
 from sparkmine.table.rows import TableRows, checksum, feature_batches, row_blocks
 from sparkmine.table.scaling import Scaling
-from sparkmine.table.survey import Survey, take_survey
+from sparkmine.table.survey import Survey, Surveyor
 
 _LARGEST_VALUE = 1e100
 _WIDELY_DIFFERENT = 5
@@ -48,13 +48,12 @@ def read_points(
     while True:
         blocks = _blocks(data, features, options)
         cleanup.callback(blocks.release)
-        survey = take_survey(
-            blocks,
+        survey = Surveyor(
             features,
             moments=True,
             sketch_cells=CAPACITY if options.fill == "median" else 0,
             empty_sample=lambda width: Sample.empty(sample_size(width), width, np.float64, options.seed),
-        )
+        ).survey(blocks)
         if not (survey.moments and survey.sample):
             raise InputError(
                 f"None of the {survey.skipped:,} rows has a value." if survey.skipped else "The input has no rows."

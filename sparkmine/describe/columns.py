@@ -16,7 +16,7 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.keys import COUNT
 from sparkmine.table.features import Feature
 from sparkmine.table.rows import TableRows
-from sparkmine.table.survey import Survey, take_survey
+from sparkmine.table.survey import Survey, Surveyor
 from sparkmine.table.value_counts import KEPT_VALUES, ValueCounts
 
 _BATCH_BYTES = 16 << 20
@@ -40,7 +40,7 @@ def survey_columns(frame: DataFrame, fields: list[T.StructField]) -> tuple[Block
 
     blocks = Blocks.of_frame(frame.select(*map(_selected, fields)).toDF(*map(str, range(len(fields))))).stream(rows)
     features = [Feature(str(n), None) for n in numeric] + [Feature("", None, True)] * len(fields)
-    survey = take_survey(blocks, features, moments=True, sketch_cells=KEPT_VALUES, most_distinct=KEPT_VALUES)
+    survey = Surveyor(features, moments=True, sketch_cells=KEPT_VALUES, most_distinct=KEPT_VALUES).survey(blocks)
     return blocks, survey, {n: axis for axis, n in enumerate(numeric)}
 
 

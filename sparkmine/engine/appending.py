@@ -8,6 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
+from sparkmine.engine.bundling import Bundles
 from sparkmine.engine.schemas import arrow_schema_of
 from sparkmine.engine.worker import task
 
@@ -23,14 +24,14 @@ def append_columns(
     The result is a plan over the frame's own, so Spark still knows its sources and refuses to overwrite them.
     """
     kept, widened = len(frame.columns), frame.select("*", *inputs)
-    input_names = widened.columns[kept:]
+    bundles = Bundles.of(widened.schema.fields[kept:])
     # Plain names, because the frame's own may repeat or hold dots.
     plain = [f"c{n}" for n in range(kept + len(inputs))]
     own = StructType([StructField(f"added{n}", field.dataType) for n, field in enumerate(added)])
     own_schema = arrow_schema_of(frame.sparkSession, own)
 
     def computed(columns: Any) -> pa.Array:
-        batch = pa.record_batch(list(columns) if isinstance(columns, tuple) else [columns], names=input_names)
+        batch = bundles.unpack(columns if isinstance(columns, tuple) else [columns])
         return pa.record_batch(list(compute(batch)), schema=own_schema).to_struct_array()
 
     work = task(lambda batches: map(computed, batches))
@@ -39,6 +40,7 @@ def append_columns(
     def sparkmine_columns(batches: Iterator[tuple[pa.Array, ...]]) -> Iterator[pa.Array]:
         return work(batches)
 
-    found = F.arrow_udf(sparkmine_columns, own)(*plain[kept:]).alias("found")  # type: ignore[call-overload]
+    sent = map(F.expr, bundles.expressions(plain[kept:]))
+    found = F.arrow_udf(sparkmine_columns, own)(*sent).alias("found")  # type: ignore[call-overload]
     result = widened.toDF(*plain).select(*plain[:kept], found).select(*plain[:kept], "found.*")
     return result.toDF(*frame.columns, *added.names)

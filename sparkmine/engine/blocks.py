@@ -13,28 +13,35 @@ from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from sparkmine.engine import wire
-from sparkmine.engine.direct import bare_scan
+from sparkmine.engine.bundling import Bundles
+from sparkmine.engine.classic import RDD
+from sparkmine.engine.direct.scanning import direct_scan
 from sparkmine.engine.lease import Lease, holding
 from sparkmine.engine.schemas import arrow_schema_of
-from sparkmine.engine.sharing import Shared
 from sparkmine.engine.tasks import lanes, reading_tasks, task_slots
 from sparkmine.engine.wire import Receipt
 from sparkmine.engine.worker import map_in_arrow, task
+from sparkmine.errors import InputError
 
 _CONVERTED_ROWS = 2000
 """Few enough that their objects stay in the processor's cache."""
-_RECEIPT_KEY = -1
+_RECEIPT_KEY, _SUMMARY_KEY = -1, 1
 _WORTH_SPREADING_BYTES = 1 << 20
 
 
 class Note(NamedTuple):
     """A small summary that a task yields among its blocks. `store` brings it to the driver."""
+
+    value: Any
+
+
+class Summary(NamedTuple):
+    """What a task yields among its blocks when all tasks' together may be too much for the driver. See `summaries`."""
 
     value: Any
 
@@ -62,23 +69,16 @@ class Blocks[B]:
 
     @staticmethod
     def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
-        return Blocks.read_directly(frame) or Blocks._crossing(frame)
-
-    @staticmethod
-    def read_directly(frame: DataFrame) -> Blocks[pa.RecordBatch] | None:
-        """Have the tasks read the files themselves, if the frame is a bare scan."""
-        if not (scan := bare_scan(frame)):
-            return None
-        shared, crossing = Shared(frame.sparkSession, scan, "names of the input files"), Blocks._crossing(frame)
-        tasks = crossing.tasks
-        direct = crossing.numbered_tasks(tasks).flat_map(lambda number: shared.value.read(number, tasks))
-        return replace(direct, rereadable=True)
-
-    @staticmethod
-    def _crossing(frame: DataFrame) -> Blocks[pa.RecordBatch]:
+        if frame.isStreaming:
+            raise InputError("A stream has no end, so it can be scored but not mined. Read its source as a table.")
         slots = task_slots(frame.sparkSession)
-        tasks = reading_tasks(frame, slots)
-        return Blocks(frame.coalesce(tasks), lambda batches, _: batches, slots, tasks)
+        if scan := direct_scan(frame):
+            decode = scan.read
+            return Blocks(scan.frame, lambda batches, _: decode(batches), slots, scan.tasks, rereadable=scan.is_local)
+        tasks, bundles = reading_tasks(frame, slots), Bundles.of(frame.schema.fields)
+        plain = [f"c{n}" for n in range(len(bundles.names))]
+        sent = frame.toDF(*plain).selectExpr(*bundles.expressions(plain)).coalesce(tasks)
+        return Blocks(sent, lambda batches, _: (bundles.unpack(batch.columns) for batch in batches), slots, tasks)
 
     @staticmethod
     def of_rdd[C](rdd: RDD[Any], convert: Callable[[list[Any]], C]) -> Blocks[C]:
@@ -158,8 +158,8 @@ class Blocks[B]:
         def write(batches: Iterator[pa.RecordBatch]) -> Iterator[wire.Row]:
             receipt = Receipt()
             for block in read(batches, receipt):
-                if isinstance(block, Note):
-                    yield 0, 0, None, wire.dumps(block.value)
+                if isinstance(block, Note | Summary):
+                    yield 0, _SUMMARY_KEY * isinstance(block, Summary), None, wire.dumps(block.value)
                 else:
                     packed = wire.dumps(block)
                     receipt.block_bytes += len(packed)
@@ -230,6 +230,13 @@ class Stored[B](Blocks[B]):
     def size(self) -> int:
         return sum(self.task_bytes)
 
+    @property
+    def summaries(self) -> Blocks[Any]:
+        is_summary = f"key = {_SUMMARY_KEY}"
+        rows = self.frame.where("key != 0").selectExpr("lane", "key", f"IF({is_summary}, note, NULL) AS block", "note")
+        rows = rows.withColumn("note", F.expr(f"IF({is_summary}, NULL, note)"))
+        return Blocks(rows, _read_stored, self.slots, self.tasks, self.checksum, self.leases)
+
     def balanced(self) -> Stored[B]:
         """Spread the blocks evenly if one task holds far more than its share."""
         largest = max(self.task_bytes, default=0)
@@ -255,7 +262,7 @@ class Stored[B](Blocks[B]):
 
 
 def _notes_of(frame: DataFrame) -> list[Any]:
-    values = wire.fetch(frame.select("note").where("note is not null"))[0]
+    values = wire.fetch(frame.where(f"note is not null and key != {_SUMMARY_KEY}").select("note"))[0]
     return [pickle.loads(value.as_buffer()) for value in values]
 
 

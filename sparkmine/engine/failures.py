@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from traceback import format_exception
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
+from sparkmine.engine.classic import Py4JJavaError
 from sparkmine.errors import InputError, LimitError, SparkmineError, without_secrets
 
 OPENING, CLOSING = "[sparkmine] ", " [/sparkmine]"

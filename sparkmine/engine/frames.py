@@ -6,10 +6,10 @@ from functools import wraps
 from typing import Any
 
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from sparkmine.engine.classic import RDD
 from sparkmine.errors import InputError
 lazy from sparkmine.engine.records import frame_of_records
 

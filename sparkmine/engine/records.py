@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from sparkmine.engine.batches import as_floats, full_batches
 from sparkmine.engine.blocks import Blocks, Note
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.failures import plain_errors
 from sparkmine.engine.keys import key_hashes
 from sparkmine.engine.sampling import hash_rows

@@ -33,8 +33,11 @@ def reading_tasks(frame: DataFrame, slots: int) -> int:
     size = _UNKNOWN_SIZE
     if is_classic(frame.sparkSession):
         size = int(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes())
-    if size >= _UNKNOWN_SIZE:
-        return 2 * slots
+    return 2 * slots if size >= _UNKNOWN_SIZE else tasks_for(size, slots)
+
+
+def tasks_for(size: int, slots: int) -> int:
+    """Take the size in bytes."""
     return slots * min(_MOST_WAVES, 1 + size // (slots * _BYTES_A_TASK))
 
 

@@ -7,8 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
-from pyspark import RDD
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
@@ -16,6 +14,7 @@ from pyspark.sql import types as T
 from sparkmine.columns import column, find_column, folded
 from sparkmine.engine.batches import as_maps
 from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.classic import RDD, Py4JJavaError
 from sparkmine.engine.failures import plain_errors
 from sparkmine.engine.frames import as_frame
 from sparkmine.engine.keys import places_in

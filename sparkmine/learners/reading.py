@@ -22,11 +22,13 @@ from sparkmine.table.features import TIMES, Feature, choose_features, kind_of
 from sparkmine.table.folds import shuffled
 from sparkmine.table.identifiers import named_like_ids
 from sparkmine.table.quantiles import CAPACITY
-from sparkmine.table.rows import checksum, feature_batches, row_blocks
-from sparkmine.table.survey import Survey, take_survey
+from sparkmine.table.rows import feature_batches, row_blocks
+from sparkmine.table.survey import Survey, Surveyor
 from sparkmine.table.trends import add_trends
 
 MOST_FEATURES = 10_000
+_BLOCK_BYTES = 10 << 20
+"""Large, since each stored block also carries a value for each of its cells."""
 PLAIN_KINDS = ("number", "text", "boolean", *TIMES)
 
 
@@ -44,10 +46,9 @@ def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -
                 batches = feature_batches(
                     frame, features, options.weight, Feature(label.name, label.dataType.simpleString())
                 )
-                rows = row_blocks(batches, features).repeatable(checksum)
-                cleanup.callback(rows.release)
                 cells = max(CAPACITY, 1 << (16 * options.max_bins - 1).bit_length())
-                survey = take_survey(rows, features, sketch_cells=cells, most_distinct=MOST_DISTINCT)
+                surveyor = Surveyor(features, sketch_cells=cells, most_distinct=MOST_DISTINCT)
+                survey, rows = surveyor.survey_and_store(row_blocks(batches, features, size=_BLOCK_BYTES), cleanup)
                 values, class_rows = _labels(survey, label.name)
                 surveyed, features = features, _with_long_codes(features, survey)
             classes = Classes.of(spark, label, values, class_rows, options.positive)

@@ -19,7 +19,7 @@ from pyspark.ml.util import (
 from sparkmine.errors import InputError, OptionError
 from sparkmine.loading import load
 from sparkmine.options import refuse_unknown
-from sparkmine.storage.filesystem import HadoopPath
+from sparkmine.storage.paths.locating import locate
 
 
 class _Settable(Params):
@@ -73,13 +73,13 @@ class _Writer(MLWriter):
         self._model = model
 
     def saveImpl(self, path: str) -> None:
-        metadata = HadoopPath(self.sparkSession, f"{path}/metadata")
+        metadata = locate(self.sparkSession, f"{path}/metadata")
         if metadata.exists():
             raise InputError(f"{path} already holds a model. Use write().overwrite().")
         self._model.fitted.save(f"{path}/data")
         # MLlib's own way to write this one line is a Spark job, which takes a quarter of the whole time.
         line = DefaultParamsWriter._get_metadata_to_save(self._model, self.sparkSession)
-        (metadata / "part-00000").write(f"{line}\n".encode())
+        (metadata / "part-00000" if metadata.names_files else metadata).write(f"{line}\n".encode())
 
 
 class _Reader(DefaultParamsReader):

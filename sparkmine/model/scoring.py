@@ -7,7 +7,6 @@ from operator import add
 from typing import Any
 
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -15,6 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import in_batches
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.records import table_of_records
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.worker import task

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from sparkmine.columns import refuse_taken_names
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.frames import append_to_pandas, as_frame, is_pandas
 from sparkmine.engine.lease import holding
 from sparkmine.engine.progress import step

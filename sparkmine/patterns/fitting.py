@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_type
 
 from sparkmine.columns import folded
 from sparkmine.engine.blocks import session_of
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.compiling import Int64Array
 from sparkmine.engine.progress import log, step
 from sparkmine.errors import InputError

@@ -6,11 +6,11 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkmine.columns import refuse_taken_names
 from sparkmine.engine.blocks import Blocks, Stored
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.frames import append_to_pandas, distributed, is_pandas
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared

@@ -6,15 +6,17 @@ from pathlib import PurePosixPath
 from typing import Protocol
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from sparkmine.columns import column
+from sparkmine.engine.classic import Py4JJavaError
 from sparkmine.engine.failures import explaining, shown
 from sparkmine.engine.progress import log
 from sparkmine.errors import InputError, without_secrets
-from sparkmine.storage.filesystem import HadoopPath, escape_glob
+from sparkmine.storage.paths.locating import locate
+from sparkmine.storage.paths.location import escape_glob
 
 _TABLE_LOGS = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 _FORMAT_OF_SUFFIX = {".parquet": "parquet", ".orc": "orc", ".json": "json", ".jsonl": "json", ".ndjson": "json"}
@@ -49,7 +51,7 @@ class InputFiles:
 
     def __init__(self, spark: SparkSession, path: str) -> None:
         self.spark, self.name = spark, path
-        self._location = HadoopPath(spark, path)
+        self._location = locate(spark, path)
         self.roots = self._location.matches()
         if not self.roots:
             raise InputError(f"There is no file or folder at {path}. (`input`)")
@@ -70,8 +72,8 @@ class InputFiles:
     def _fewest_paths(self) -> list[str]:
         """Spark lists many paths with a job of one task each, so a glob for all of a folder becomes that folder."""
         if len(self.roots) > 1 and len({root.rpartition("/")[0] for root in self.roots}) == 1:
-            folder = self._location.at(self.roots[0]) / ".."
-            if len(folder.fs.listStatus(folder.jpath)) == len(self.roots):
+            folder = self._location.at(self.roots[0]).parent
+            if len(folder.entries()) == len(self.roots):
                 return [str(folder)]
         return self.roots
 
@@ -86,14 +88,11 @@ class InputFiles:
             if "=" in folder.rpartition("/")[2] and folder not in self.roots:
                 continue
             # A user may be allowed to read the input but not the folders above it.
-            with suppress(Py4JJavaError):
-                if any(
-                    self._location.fs.globStatus(self._location.at(f"{escape_glob(folder)}/{name}").jpath)
-                    for name in _TABLE_LOGS
-                ):
+            with suppress(Py4JJavaError, PySparkException):
+                if any(self._location.at(f"{escape_glob(folder)}/{name}").glob() for name in _TABLE_LOGS):
                     raise InputError(
                         f"{self.name} has files of the Delta, Hudi or Iceberg table {shown(folder)}, which also hold "
-                        "deleted rows. Name it as table:db.name."
+                        "deleted rows. Give that folder itself, or name it as table:db.name."
                     )
 
     def keep_table_files(self) -> None:
@@ -141,7 +140,7 @@ class InputFiles:
 
     def head(self, file: str, size: int) -> bytes:
         with explaining(f"Cannot read {shown(file)}"):
-            return self._location.at(file).read(size)
+            return self._location.at(file).head(size)
 
     def detect_format(self) -> str:
         for file in self.files:

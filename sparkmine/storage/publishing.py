@@ -1,27 +1,27 @@
 """Build a result in a hidden folder beside its destination, and then move it in whole."""
 
 import json
-import re
-import time
-import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JError
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkmine.engine.classic import Py4JError
 from sparkmine.engine.failures import explaining, plain_errors
 from sparkmine.errors import InputError, OptionError, without_secrets
-from sparkmine.storage.filesystem import HadoopPath, escape_glob
-from sparkmine.storage.results import FORMAT_VERSION, RUN_FILE, SUCCESS_FILE, open_result, read_run, table_bytes
+from sparkmine.storage.paths.locating import locate
+from sparkmine.storage.paths.location import SUCCESS_FILE, Location, escape_glob
+from sparkmine.storage.replacing import Attempt, attempts, discard, mend, move_in
+from sparkmine.storage.results import FORMAT_VERSION, RUN_FILE, SavedResult, open_result, read_run, table_bytes
 from sparkmine.storage.small_tables import SmallTable
 from sparkmine.version import __version__
 
-_ATOMIC_SCHEMES = {"file", "hdfs", "viewfs", "webhdfs"}
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
+_BEGUN = "_sparkmine"
+"""Marks a folder that is written in place, so that a retry may finish it."""
 
 
 def input_folders(data: object) -> list[str]:
@@ -30,31 +30,32 @@ def input_folders(data: object) -> list[str]:
     return sorted({unquote(file).rpartition("/")[0] for file in files})
 
 
-def holds_result(spark: SparkSession, path: str, kind: str) -> str | None:
-    """Give the folder's full name if it holds a whole result of this kind."""
+def held_result(spark: SparkSession, path: str, kind: str) -> SavedResult | None:
+    """Give the folder's result, if it is whole and of this kind."""
     with suppress(InputError):
-        # Checking the destination also restores a result that a killed run had moved out.
+        # Checking the destination also mends what a killed run has left.
         Destination(spark, path, kind, overwrite=False)
     with suppress(InputError), open_result(spark, path) as result:
-        return str(result.folder) if result.run["kind"] == kind else None
+        return result if result.run["kind"] == kind and str(result.folder) == str(locate(spark, path)) else None
     return None
 
 
 class Draft:
     """A result folder that is being written."""
 
-    def __init__(self, folder: HadoopPath) -> None:
+    def __init__(self, folder: Location) -> None:
         self.folder = folder
         self.run: dict[str, Any] = {}
         """What `run.json` will hold, beside the format's own fields."""
         self.tables: list[str] = []
 
     def write_table(self, name: str, table: DataFrame | SmallTable) -> None:
-        if isinstance(table, SmallTable):
+        if isinstance(table, SmallTable) and self.folder.names_files:
             (self.folder / f"{name}/part-00000.parquet").write(table.parquet())
             self.write_text(f"{name}/{SUCCESS_FILE}", "")
         else:
-            table.write.parquet(f"{self.folder}/{name}")
+            frame = table.frame(self.folder.spark).coalesce(1) if isinstance(table, SmallTable) else table
+            frame.write.mode("overwrite").parquet(f"{self.folder}/{name}")
         self.tables.append(name)
 
     def count_rows(self, name: str) -> int:
@@ -74,18 +75,20 @@ class Destination:
             raise OptionError("The path of the `output` is empty.")
         self._name, self._kind, self._overwrite, self._sources = path, kind, overwrite, sources
         with self._explaining():
-            self.folder = HadoopPath(spark, path)
-            if self.folder.jpath.getParent() is None:
+            self.folder = locate(spark, path)
+            if not self.folder.name:
                 raise InputError(f"The `output` cannot be the root folder, {path}.")
-            self._parent = self.folder / ".."
-            self._prefix = f".{self.folder.jpath.getName()}.sparkmine-"
-            self._restore()
+            mend(self.folder)
             self._check()
 
-    @contextmanager
-    def draft(self) -> Iterator[Draft]:
+    def draft(self) -> AbstractContextManager[Draft]:
         """Publish what the body writes. If the body fails, the destination stays as it was."""
-        draft, trial = Draft(self._sibling("draft")), self._sibling("draft")
+        return self._beside() if self.folder.names_files else self._in_place()
+
+    @contextmanager
+    def _beside(self) -> Iterator[Draft]:
+        attempt, trial = Attempt.new(self.folder), Attempt.new(self.folder).sibling("draft")
+        draft = Draft(attempt.sibling("draft"))
         try:
             # Publishing writes and renames, so try both before the work starts.
             with self._explaining():
@@ -96,20 +99,32 @@ class Destination:
                 yield draft
                 self._write_run(draft)
         except BaseException:
-            _delete(trial, draft.folder)
+            discard(trial, draft.folder)
             raise
         try:
             with self._explaining():
                 self._check()
-                self._move_in(draft)
+                move_in(attempt, overwrite=self._overwrite)
         except InputError as refusal:
             with self._explaining():
+                if attempt.sibling("leaving").exists() or attempt.sibling("entering").exists():
+                    raise InputError(f"{refusal} The next run to this `output` will finish publishing.") from None
                 if not draft.folder.exists():
                     raise
                 draft.write_text(SUCCESS_FILE, "")
-                self._restore()
+                mend(self.folder)
             raise InputError(f"{refusal} The finished result is kept in {draft.folder}") from None
         self._clean_up()
+
+    @contextmanager
+    def _in_place(self) -> Iterator[Draft]:
+        draft = Draft(self.folder)
+        with self._explaining():
+            draft.write_text(_BEGUN, "")
+        with plain_errors():
+            yield draft
+            self._write_run(draft)
+            draft.write_text(SUCCESS_FILE, "")
 
     def _explaining(self) -> Any:
         return explaining(f"Cannot write {self._name}", " Check that `output` is in a folder you may write in.")
@@ -117,16 +132,23 @@ class Destination:
     def _check(self) -> None:
         if not self.folder.exists():
             return
+        if not self.folder.names_files:
+            if (self.folder / SUCCESS_FILE).exists() or not (self.folder / _BEGUN).exists():
+                raise InputError(
+                    f"{self._name} already exists, and Spark Connect cannot replace a folder on {self.folder.scheme} "
+                    "safely. Choose another `output`."
+                )
+            return
         if not self._overwrite:
             raise InputError(f"{self._name} already exists. Choose another `output`, or set `overwrite`.")
         for source in self._sources:
-            if f"{HadoopPath(self.folder.spark, source).real()}/".startswith(f"{self.folder.real()}/"):
+            if f"{locate(self.folder.spark, source).real()}/".startswith(f"{self.folder.real()}/"):
                 raise InputError(f"{self._name} holds this run's input or model, so `overwrite` will not replace it.")
         names = self.folder.entries().keys()
         run = read_run(self.folder) if names else {"kind": self._kind}
         if run is None or run["kind"] != self._kind:
             raise InputError(f"{self._name} is not a {self._kind} result, so `overwrite` will not replace it.")
-        if foreign := names - {*run.get("files", ()), RUN_FILE, SUCCESS_FILE, ".DS_Store"}:
+        if foreign := names - {*run.get("files", ()), RUN_FILE, SUCCESS_FILE, _BEGUN, ".DS_Store"}:
             raise InputError(f"{self._name} also holds {min(foreign)}, which `overwrite` would delete. Move it first.")
 
     def _write_run(self, draft: Draft) -> None:
@@ -144,47 +166,9 @@ class Destination:
         }
         draft.write_text(RUN_FILE, json.dumps(run, indent=2, ensure_ascii=False) + "\n")
 
-    def _move_in(self, draft: Draft) -> None:
-        # An object store moves file by file, so there _SUCCESS is written once they have all arrived.
-        is_atomic = self.folder.scheme in _ATOMIC_SCHEMES
-        if is_atomic:
-            draft.write_text(SUCCESS_FILE, "")
-        if self._overwrite and self.folder.exists():
-            self._move_out()
-        draft.folder.move_to(self.folder)
-        if not is_atomic:
-            (self.folder / SUCCESS_FILE).write(b"")
-
-    def _move_out(self) -> None:
-        self.folder.move_to(self._sibling("previous"))
-
-    def _restore(self) -> None:
-        """Bring back the old result of a run that failed between moving it out and moving the new one in."""
-        if not self.folder.exists():
-            whole = [old for old, _ in self._siblings("previous") if (old / SUCCESS_FILE).exists()]
-            if whole:
-                whole[-1].move_to(self.folder)
-
     def _clean_up(self) -> None:
         """Delete the replaced result, and unfinished drafts too old to belong to a run that is still going."""
         with suppress(Py4JError):
-            drafts = (draft for draft, age in self._siblings("draft") if age > _ABANDONED_AFTER_SECONDS)
-            _delete(*(old for old, _ in self._siblings("previous")), *(each for each in drafts if not read_run(each)))
-
-    def _sibling(self, role: str) -> HadoopPath:
-        return self._parent / f"{self._prefix}{role}-{int(time.time())}-{uuid.uuid4().hex[:8]}"
-
-    def _siblings(self, role: str) -> list[tuple[HadoopPath, float]]:
-        """List this destination's hidden folders of one role, oldest first, with their ages in seconds."""
-        pattern = re.compile(re.escape(self._prefix + role) + r"-(\d+)-[0-9a-f]{8}")
-        names = sorted(self._parent.entries()) if self._parent.exists() else []
-        return [(self._parent / m[0], time.time() - int(m[1])) for m in map(pattern.fullmatch, names) if m]
-
-
-def _delete(*folders: HadoopPath) -> None:
-    """A failure to tidy up must not hide the outcome of the run."""
-    for folder in folders:
-        with suppress(Py4JError):
-            # _SUCCESS goes first, so that a half-deleted folder is never taken for a whole one.
-            (folder / SUCCESS_FILE).delete()
-            folder.delete()
+            found = attempts(self.folder)
+            drafts = (each.sibling("draft") for each in found["draft"] if each.age > _ABANDONED_AFTER_SECONDS)
+            discard(*(each.sibling("previous") for each in found["previous"]), *(d for d in drafts if not read_run(d)))

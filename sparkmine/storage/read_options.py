@@ -18,6 +18,9 @@ class ReadOptions:
     format: Literal["text", "parquet", "orc", "json"] | None = None
     """The kind of file. Detected from its first bytes."""
 
+    as_of: str | int | None = None
+    """Read a Delta or Iceberg table as it was: at a version's number, or at a time such as "2026-03-01 06:00"."""
+
     sheet: str | None = None
     """The sheet of a workbook, or the file in a zip archive. Needed only if several hold data."""
 

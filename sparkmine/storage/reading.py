@@ -15,10 +15,12 @@ from sparkmine.options import field_types, refuse_unknown
 from sparkmine.storage.archives import Archives
 from sparkmine.storage.basket_shapes import baskets_of_table
 from sparkmine.storage.input_files import InputFiles, TextFiles
+from sparkmine.storage.paths.locating import locate
 from sparkmine.storage.publishing import input_folders
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.text.baskets import read_text_baskets
 from sparkmine.storage.text.table import read_text_table
+from sparkmine.storage.versioned import format_of_folder, format_of_table, open_folder, open_named
 
 AnyPath = str | os.PathLike[str]
 
@@ -41,7 +43,7 @@ class Source:
 
 
 def read_table(spark: SparkSession, path: AnyPath, *, like: Any = None, **options: Any) -> DataFrame:
-    """Read Parquet, ORC, JSON Lines, text, a workbook, a zip or `table:db.name`. See ReadOptions for the options.
+    """Read Parquet, ORC, JSON Lines, text, a workbook, a zip, Delta or `table:db.name`. ReadOptions has the options.
 
     `like` is the path of the file that a model was fitted on, or a model that a job fitted. Columns that were
     text there stay text, and numbers or dates that are ambiguous here are read as they were there.
@@ -104,8 +106,12 @@ def _open(
         raise OptionError("The path of the input is empty. (`input`)")
     with explaining(f"Cannot read {name}"):
         if name.startswith("table:"):
-            frame = spark.table(name.removeprefix("table:"))
-            return Source(frame, {"format": "table"}, input_folders(frame))
+            frame = open_named(spark, table := name.removeprefix("table:"), options.as_of)
+            return _versioned(frame, format_of_table(spark, table), options, input_folders(frame))
+        if table_format := format_of_folder(folder := locate(spark, name)):
+            return _versioned(open_folder(folder, table_format, options.as_of), table_format, options, [str(folder)])
+        if options.as_of is not None:
+            raise OptionError(f"{name} is not a Delta or Iceberg table, so it has no earlier versions. (`as_of`)")
         files = InputFiles(spark, name)
         format = options.format or files.detect_format()
         if format == "archive":
@@ -117,6 +123,11 @@ def _open(
         else:
             frame, detected = read_text(files, options) if format == "text" else (_read_typed(files, format), {})
     return Source(frame, {"format": format, "files": len(files.files), **detected}, files.roots)
+
+
+def _versioned(frame: DataFrame, table_format: str | None, options: ReadOptions, paths: list[str]) -> Source:
+    detected = {"format": "table", "table_format": table_format, "as_of": options.as_of}
+    return Source(frame, {key: value for key, value in detected.items() if value is not None}, paths)
 
 
 def _read_typed(files: InputFiles, format: str) -> DataFrame:

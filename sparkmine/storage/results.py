@@ -7,23 +7,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from py4j.protocol import Py4JJavaError
 from pyspark.sql import DataFrame, SparkSession
 
+from sparkmine.engine.classic import Py4JJavaError
 from sparkmine.engine.failures import explaining
 from sparkmine.errors import InputError
-from sparkmine.storage.filesystem import HadoopPath, escape_glob
+from sparkmine.storage.paths.locating import locate
+from sparkmine.storage.paths.location import SUCCESS_FILE, Location, escape_glob
+from sparkmine.storage.replacing import stand_in
 from sparkmine.storage.small_tables import SmallTable
 
 FORMAT_VERSION = 2
-RUN_FILE, SUCCESS_FILE = "run.json", "_SUCCESS"
+RUN_FILE = "run.json"
 _FORMAT_KEYS = ("format_version", "kind", "sparkmine", "created", "model", "tables", "files")
-_MOST_RUN_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
 class SavedResult:
-    folder: HadoopPath
+    folder: Location
     run: dict[str, Any]
 
     @property
@@ -42,8 +43,7 @@ class SavedResult:
     def small_table(self, name: str) -> SmallTable:
         folder = self.folder / name
         try:
-            files = sorted(_data_files(folder).items())
-            return SmallTable.of_parquet([(folder / file).read(size) for file, size in files])
+            return SmallTable.of_parquet([(folder / file).content() for file in sorted(_data_files(folder))])
         except Py4JJavaError, OSError, pa.ArrowException:
             raise InputError(f"{self.folder} is damaged: its table {name}/ cannot be read.") from None
 
@@ -51,24 +51,22 @@ class SavedResult:
         return name in self.run["tables"]
 
 
-def table_bytes(table: HadoopPath) -> int | None:
+def table_bytes(table: Location) -> int | None:
     """Add up the sizes of a table's data files. A lost or cut file changes the sum."""
     return sum(_data_files(table).values()) if table.exists() else None
 
 
-def _data_files(table: HadoopPath) -> dict[str, int]:
-    return {file: status.getLen() for file, status in table.entries().items() if file.endswith(".parquet")}
+def _data_files(table: Location) -> dict[str, int]:
+    return {file: size or 0 for file, size in table.entries().items() if file.endswith(".parquet")}
 
 
-def read_run(folder: HadoopPath) -> dict[str, Any] | None:
+def read_run(folder: Location) -> dict[str, Any] | None:
     """Read `run.json`, or give None if the folder has none of ours."""
     file = folder / RUN_FILE
     if not file.exists():
         return None
-    # Without this, a run.json that was opened and saved again would fail Hadoop's own checksum.
-    file.fs = (file.fs.getChildFileSystems() or [file.fs])[0] if file.scheme == "file" else file.fs
     try:
-        run = json.loads(file.read(_MOST_RUN_BYTES))
+        run = json.loads(file.content())
     except ValueError:
         return None
     return run if isinstance(run, dict) and {"format_version", "kind", "tables"} <= run.keys() else None
@@ -86,7 +84,11 @@ def open_result(spark: SparkSession, path: str) -> Iterator[SavedResult]:
 
 
 def _whole_result(spark: SparkSession, path: str) -> SavedResult:
-    folder = HadoopPath(spark, path)
+    folder = locate(spark, path)
+    # A run that is replacing the result, or was killed at it, keeps a whole one beside it.
+    is_marked = (folder / SUCCESS_FILE).exists()
+    if not is_marked and (sibling := stand_in(folder)):
+        folder, is_marked = sibling, True
     if not folder.exists():
         raise InputError(f"There is no result at {path}.")
     run = read_run(folder)
@@ -97,7 +99,7 @@ def _whole_result(spark: SparkSession, path: str) -> SavedResult:
             f"{path} has format {run['format_version']}, and this sparkmine reads up to {FORMAT_VERSION}. "
             "Upgrade sparkmine."
         )
-    if not (folder / SUCCESS_FILE).exists():
+    if not is_marked:
         raise InputError(f"{path} is incomplete: it has no {SUCCESS_FILE}. Run the job again.")
     for name, size in run["tables"].items():
         if table_bytes(folder / name) != size:

@@ -23,9 +23,11 @@ def write_spreadsheet(draft: Draft, name: str, frame: DataFrame, order: list[Col
     ordered = frame.repartition(1).sortWithinPartitions(*order) if order else frame.coalesce(1)
     cells = ordered.toDF(*map(str, range(len(headers))))
     cells = cells.select(*map(_cell, cells.schema)).toDF(*headers)
-    parts = draft.folder / f"{name}.parts"
-    writer = cells.write.option("maxRecordsPerFile", SHEET_ROWS)
+    parts = draft.folder / (f"{name}.parts" if draft.folder.names_files else f"{name}.csv")
+    writer = cells.write.mode("overwrite").option("maxRecordsPerFile", SHEET_ROWS)
     writer.csv(str(parts), header=True, escape='"', lineSep="\r\n", compression="none", encoding="UTF-8")
+    if not parts.names_files:
+        return
     files = sorted(file for file in parts.entries() if file.endswith(".csv"))
     for number, file in enumerate(files, 1):
         (parts / file).move_to(draft.folder / (f"{name}.csv" if number == 1 else f"{name}-{number}.csv"))

@@ -12,10 +12,10 @@ from sparkmine.table.categories import Categories, as_text, codes_of
 from sparkmine.table.classes import Classes
 from sparkmine.table.features import Feature
 from sparkmine.table.identifiers import IDENTIFIER, differs_by_row
-from sparkmine.table.kernels.bins import FEW_CATEGORIES, RARE, bin_numbers
-from sparkmine.table.quantiles import Sketch
+from sparkmine.table.kernels.bins import FEW_CATEGORIES, RARE, bin_numbers, look_up
+from sparkmine.table.quantiles import Cells, Sketch
 from sparkmine.table.rows import TableRows
-from sparkmine.table.survey import Survey
+from sparkmine.table.survey import Survey, SurveyedRows
 from sparkmine.table.value_counts import ValueCounts
 
 MOST_CATEGORIES = 65_000
@@ -87,21 +87,22 @@ class Binning:
     def row_bytes(self) -> int:
         return len(self.bins) * self.dtype.itemsize + 10
 
-    def encode(self, block: TableRows) -> Examples:
-        assert block.labels is not None
-        columns = dict(zip((feature.name for feature in self.read), block.columns(self.read), strict=True))
-        rows = np.empty((len(block.weights), len(self.bins)), self.dtype)
-        for place, (feature, _, high) in enumerate(self.bins):
-            if feature.categorical:
-                rows[:, place] = feature.bins(columns[feature.name])
+    def encode(self, block: SurveyedRows) -> Examples:
+        columns = dict(zip((feature.name for feature in self.read), block.columns, strict=True))
+        rows = np.empty((len(block.labels), len(self.bins)), self.dtype)
+        for place, bins in enumerate(self.bins):
+            values = columns[bins.feature.name]
+            if isinstance(values, Cells):
+                bin_of_slot = np.zeros(values.size + 1, self.dtype)
+                bin_of_slot[values.used] = bin_numbers(values.lows, bins.high[:-1])
+                look_up(bin_of_slot, values.slots, rows, place)
             else:
-                padded = np.full(1 << len(high).bit_length(), np.inf)
-                padded[: len(high) - 1] = high[:-1]
-                bin_numbers(columns[feature.name], padded, rows, place)
+                rows[:, place] = bins.feature.bins(values)
         target = places_in(block.labels.dictionary, self.classes.values).astype(np.uint16)[codes_of(block.labels)]
         if not self.weighted:
             return Examples(rows, target, None)
-        units = np.rint(block.weights * (self.weight_scale / self.row_weight))
+        weights = np.ones(len(rows)) if block.weights is None else block.weights
+        units = np.rint(weights * (self.weight_scale / self.row_weight))
         return Examples(rows, target, np.maximum(units, 1).astype(np.int64))
 
     def decode(self, block: Examples, features: Sequence[Feature]) -> FloatArray:

@@ -96,6 +96,12 @@ def encoded(values: pa.Array) -> pa.DictionaryArray:
     return found
 
 
+def compacted(values: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Give each row's code the fewest bytes that hold it."""
+    codes = values.indices.cast(pa.from_numpy_dtype(np.min_scalar_type(-len(values.dictionary) - 1)))
+    return pa.DictionaryArray.from_arrays(codes, values.dictionary, safe=False)
+
+
 def codes_of(values: pa.DictionaryArray) -> np.ndarray:
     """Give each row's place in the dictionary, or -1 where it is missing."""
     return values.indices.fill_null(-1).to_numpy()

@@ -6,11 +6,12 @@ weight. It drops the fewest bits that leave no more cells than its capacity: non
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from sparkmine.engine.compiling import FloatArray, Int64Array
-from sparkmine.table.kernels.sketching import add_ranges, in_order
+from sparkmine.table.kernels.sketching import add_ranges, in_order, insert, used_cells
 
 CAPACITY = 4096
 CELL_BYTES = 24
@@ -52,6 +53,17 @@ class Sketch:
         return self.low[cell] + within * (self.high[cell] - self.low[cell])
 
 
+class Cells(NamedTuple):
+    """A run of values, each replaced by the slot of its cell. No bin of a merged sketch ever parts a cell."""
+
+    slots: np.ndarray
+    used: np.ndarray
+    lows: FloatArray
+    """A value of each slot that is used."""
+    size: int
+    """The slots of the table. One more stands for NaN."""
+
+
 class Sketcher:
     def __init__(self, capacity: int = CAPACITY, dropped_bits: int = 0) -> None:
         """The capacity must be a power of two."""
@@ -66,24 +78,44 @@ class Sketcher:
 
     def add_ranges(self, lows: FloatArray, highs: FloatArray, weights: FloatArray) -> None:
         if self._first is None:
-            add_ranges(self._ranges, self._sums, self._state, lows.view(np.int64), highs.view(np.int64), weights)
+            self._insert(lows, highs, weights)
             return
         self._first.append((lows, highs, weights))
         if sum(len(part[0]) for part in self._first) > 3 * self._capacity:
             self._start()
 
+    def add_as_cells(self, values: FloatArray, weights: FloatArray) -> Cells:
+        """Add values whose weights are all above 0, and give them back in two bytes each, as a rule."""
+        values, dropped_bits = np.ascontiguousarray(values), self._state[1]
+        if self._first is not None:
+            # A first look at a few values finds most of the bits to drop.
+            self._drop_bits_for(values[: 4 * self._capacity])
+            self._start()
+        slots, bits = self._insert(values, values, weights), values.view(np.int64)
+        if self._state[1] != dropped_bits:
+            insert(self._ranges, self._sums, self._state, bits, bits, weights, 0, slots, 0.0)
+        used, lows = used_cells(slots, self._ranges)
+        return Cells(slots, used.astype(slots.dtype), lows.view(np.float64).copy(), len(self._sums))
+
+    def _insert(self, lows: FloatArray, highs: FloatArray, weights: FloatArray) -> np.ndarray:
+        slots = np.empty(len(lows), np.min_scalar_type(max(len(self._sums), 256)))
+        add_ranges(self._ranges, self._sums, self._state, lows.view(np.int64), highs.view(np.int64), weights, slots)
+        return slots
+
     def _start(self) -> None:
-        """Drop at once the bits that the first values call for. The table would be rebuilt for each of them."""
         parts, self._first = self._first, None
-        if not parts:
-            return
-        lows, highs, weights = map(np.concatenate, zip(*parts, strict=True))
-        bits = np.sort(lows[(weights > 0) & ~np.isnan(lows)]).view(np.uint64)
+        if parts:
+            lows, highs, weights = map(np.concatenate, zip(*parts, strict=True))
+            self._drop_bits_for(lows[weights > 0])
+            self._insert(lows, highs, weights)
+
+    def _drop_bits_for(self, values: FloatArray) -> None:
+        """Drop at once the bits that the first values call for. The table would be rebuilt for each of them."""
+        bits = np.sort(values[~np.isnan(values)]).view(np.uint64)
         if len(bits) > self._capacity:
             # Neighbours share a cell once all the bits in which they differ are dropped.
             differences = np.partition(bits[1:] ^ bits[:-1], -self._capacity)
             self._state[1] = max(self._state[1], int(differences[-self._capacity]).bit_length())
-        self.add_ranges(lows, highs, weights)
 
     def finish(self) -> Sketch:
         self._start()

@@ -13,7 +13,7 @@ from sparkmine.errors import OptionError
 lazy from sparkmine.table.features import Feature
 lazy from sparkmine.table.quantiles import CAPACITY, Sketch
 lazy from sparkmine.table.rows import feature_batches, row_blocks
-lazy from sparkmine.table.survey import take_survey
+lazy from sparkmine.table.survey import Surveyor
 
 MOST_BINS = 200
 _METHOD = re.compile(r"(width|frequency):(\d+)")
@@ -68,7 +68,7 @@ def _sketches(frame: DataFrame, names: Sequence[str]) -> Sequence[Sketch]:
     if not features:
         return []
     blocks = row_blocks(feature_batches(frame, features), features, points=True)
-    return take_survey(blocks, features, sketch_cells=CAPACITY).sketches
+    return Surveyor(features, sketch_cells=CAPACITY).survey(blocks).sketches
 
 
 def _edges(sketch: Sketch, method: str) -> Sequence[float]:

@@ -56,12 +56,12 @@ def feature_batches(
 
 
 def row_blocks(
-    batches: Blocks[pa.RecordBatch], features: Sequence[Feature], *, points: bool = False
+    batches: Blocks[pa.RecordBatch], features: Sequence[Feature], *, points: bool = False, size: int = _BLOCK_BYTES
 ) -> Blocks[TableRows]:
     """Convert the rows that have some weight, and a label if the batches have that column."""
 
     def pack(task_batches: Iterator[pa.RecordBatch]) -> Iterator[TableRows]:
-        for batch in full_batches(task_batches, _BLOCK_BYTES, lambda batch: batch.nbytes):
+        for batch in full_batches(task_batches, size, lambda batch: batch.nbytes):
             labelled, rows = LABEL in batch.schema.names, batch.num_rows
             if labelled and (unlabelled := batch[LABEL].is_null(nan_is_null=True)).true_count:
                 batch = batch.filter(pc.invert(unlabelled))

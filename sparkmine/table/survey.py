@@ -1,19 +1,23 @@
 """One pass that learns what a method needs to know of its columns."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from sparkmine.engine.blocks import Blocks
-from sparkmine.engine.compiling import BoolArray
+from sparkmine.engine.blocks import Blocks, Summary
+from sparkmine.engine.compiling import BoolArray, FloatArray
 from sparkmine.engine.sampling import Sample, Sampler, with_heavy_rows
 from sparkmine.engine.summing import merge_by_key
+from sparkmine.table.categories import compacted
 from sparkmine.table.features import Feature
 from sparkmine.table.moments import Moments
-from sparkmine.table.quantiles import CELL_BYTES, Sketch, Sketcher
-from sparkmine.table.rows import TableRows, check_width
+from sparkmine.table.quantiles import CELL_BYTES, Cells, Sketch, Sketcher
+from sparkmine.table.rows import TableRows, check_width, checksum
 from sparkmine.table.value_counts import ValueCounter, ValueCounts
 
 _SAMPLE_BYTES = 64 << 20
@@ -43,45 +47,77 @@ class Survey:
         return Survey(*totals, self.widths | other.widths, self.gaps | other.gaps, moments)
 
 
-def take_survey(
-    blocks: Blocks[TableRows],
-    features: Sequence[Feature],
-    *,
-    moments: bool = False,
-    sketch_cells: int = 0,
-    most_distinct: int = 0,
-    empty_sample: Callable[[int], Sample] | None = None,
-) -> Survey:
-    """Take only what is asked for. `empty_sample` is given the number of values in a row."""
-    names = [feature.name for feature in features if not feature.categorical]
+class SurveyedRows(NamedTuple):
+    """A block of rows in the little space that binning them needs."""
 
-    def survey(task_blocks: Iterator[TableRows]) -> Iterator[tuple[int, Any]]:
-        totals, takers = Survey(), list[Any]()
-        for block in task_blocks:
+    columns: list[Cells | pa.Array]
+    """For each feature."""
+    weights: FloatArray | None
+    """None if all are 1."""
+    labels: pa.DictionaryArray
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """Takes only what is asked for."""
+
+    features: Sequence[Feature]
+    moments: bool = False
+    sketch_cells: int = 0
+    most_distinct: int = 0
+    empty_sample: Callable[[int], Sample] | None = None
+    """It is given the number of values in a row."""
+
+    def survey(self, blocks: Blocks[TableRows]) -> Survey:
+        found = self._merged(blocks.stream(partial(self._visit, False)).map(lambda summary: summary.value))
+        weighted_rows = blocks.map(lambda block: (block.numbers, block.weights))
+        return replace(found, sample=found.sample and with_heavy_rows(found.sample, weighted_rows))
+
+    def survey_and_store(self, blocks: Blocks[TableRows], cleanup: ExitStack) -> tuple[Survey, Blocks[SurveyedRows]]:
+        """Read labelled rows once. They stay stored until the cleanup."""
+        stored = (
+            (blocks if blocks.rereadable else blocks.checked_by(checksum)).stream(partial(self._visit, True)).store()
+        )
+        cleanup.callback(stored.release)
+        return self._merged(stored.summaries), stored.balanced()
+
+    def _visit(self, keeps_rows: bool, blocks: Iterator[TableRows]) -> Iterator[Any]:
+        """Yield the rows, if they are kept, and then the task's summaries."""
+        names = [feature.name for feature in self.features if not feature.categorical]
+        totals, sketchers, counters, samplers = Survey(), list[Sketcher](), list[ValueCounter](), list[Sampler]()
+        for block in blocks:
             numbers, weights = block.numbers, block.weights
             if not len(weights):
                 totals = totals.merge(Survey(skipped=block.skipped))
                 continue
-            own = Moments.of(numbers, weights) if moments else None
+            counted = [*block.categories, *([] if block.labels is None else [block.labels])]
+            if not totals.rows:
+                sketchers = [Sketcher(self.sketch_cells) for _ in numbers.T if self.sketch_cells]
+                counters = [ValueCounter(self.most_distinct) for _ in counted]
+                samplers = [Sampler(self.empty_sample(numbers.shape[1]))] if self.empty_sample else []
+            own = Moments.of(numbers, weights) if self.moments else None
             gaps = own.missing > 0 if own else np.isnan(numbers.max(axis=0))
             widths = dict(zip(names, block.widths, strict=True))
             totals = totals.merge(Survey(len(weights), block.skipped, weights.sum(), widths, gaps, own))
-            sketched = numbers.T if sketch_cells else numbers.T[:0]
-            counted = [*block.categories, *([] if block.labels is None else [block.labels])]
-            takers = takers or [
-                *(Sketcher(sketch_cells) for _ in sketched),
-                *(ValueCounter(most_distinct) for _ in counted),
-                *([Sampler(empty_sample(numbers.shape[1]))] if empty_sample else []),
-            ]
-            for taker, values in zip(takers, [*sketched, *counted, numbers], strict=False):
-                taker.add(values, weights)
-        return enumerate([totals, *(taker.finish() for taker in takers)])
+            add = Sketcher.add_as_cells if keeps_rows else Sketcher.add
+            cells = iter([add(each, values, weights) for each, values in zip(sketchers, numbers.T, strict=False)])
+            for counter, values in zip(counters, counted, strict=True):
+                counter.add(values, weights)
+            for sampler in samplers:
+                sampler.add(numbers, weights)
+            if keeps_rows:
+                categories = map(compacted, block.categories)
+                columns = [next(categories if feature.categorical else cells) for feature in self.features]
+                yield SurveyedRows(columns, None if (weights == 1).all() else weights, compacted(block.labels))
+        takers: list[Any] = [*sketchers, *counters, *samplers]
+        yield from map(Summary, enumerate([totals, *(taker.finish() for taker in takers)]))
 
-    size = len(names) * sketch_cells * CELL_BYTES + (len(features) - len(names)) * most_distinct * 8
-    size += _SAMPLE_BYTES if empty_sample else 0
-    merged = merge_by_key(blocks.stream(survey), lambda one, other: one.merge(other), len(features) + 3, size)
-    totals, *parts = [merged[key] for key in sorted(merged)] or [Survey()]
-    sketches, counts = ([part for part in parts if type(part) is kind] for kind in (Sketch, ValueCounts))
-    weighted_rows = blocks.map(lambda block: (block.numbers, block.weights))
-    sample = with_heavy_rows(parts[-1], weighted_rows) if parts and empty_sample else None
-    return replace(totals, sketches=sketches, counts=counts, sample=sample)
+    def _merged(self, summaries: Blocks[tuple[int, Any]]) -> Survey:
+        size = sum(self.most_distinct * 8 if f.categorical else self.sketch_cells * CELL_BYTES for f in self.features)
+        size += _SAMPLE_BYTES if self.empty_sample else 0
+        merged = merge_by_key(summaries, lambda one, other: one.merge(other), len(self.features) + 3, size)
+        totals, *parts = [merged[key] for key in sorted(merged)] or [Survey()]
+        sketches, counts = ([part for part in parts if type(part) is kind] for kind in (Sketch, ValueCounts))
+        return replace(
+            totals, sketches=sketches, counts=counts, sample=parts[-1] if parts and self.empty_sample else None
+        )

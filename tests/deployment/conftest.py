@@ -1,22 +1,18 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-import pyspark
 import pytest
 
+from testbed.installing import SPARK_HOME, conda_program
+from testbed.s3 import s3
+from testbed.standalone import standalone
 from tests.deployment.algorithms import ALGORITHMS, source
 
 ROOT = Path(__file__).resolve().parents[2]
-SPARK_HOME = Path(pyspark.__file__).parent
 BASE = {
     "SPARK_HOME": str(SPARK_HOME),
     "SPARK_LOCAL_IP": "127.0.0.1",
@@ -50,60 +46,36 @@ def launch():
     return run
 
 
-@dataclass
-class Cluster:
-    master: str
-    workers: list[int]
-    folder: Path
+@pytest.fixture(scope="session")
+def archive(launch, tmp_path_factory):
+    """The packed environment."""
+    built = launch("scripts/package", file := tmp_path_factory.mktemp("dist") / "sparkmine.tar.gz")
+    assert built.returncode == 0, built.stderr
+    return file
+
+
+@pytest.fixture(scope="session")
+def bare_path(tmp_path_factory):
+    """A PATH whose Python has no packages at all."""
+    folder = tmp_path_factory.mktemp("bare")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    return f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """A standalone master and two workers, whose own Python has no packages at all."""
+def store(tmp_path_factory):
+    if not conda_program("seaweedfs", "weed"):
+        pytest.skip("the S3 service needs SeaweedFS, or micromamba to install it")
+    with s3(tmp_path_factory.mktemp("s3")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, bare_path):
     folder = tmp_path_factory.mktemp("cluster")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "bare"], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    kept = {name: os.environ[name] for name in ("JAVA_HOME", "HOME") if name in os.environ}
-    environment = {
-        **BASE,
-        **kept,
-        "PATH": f"{folder / 'bare' / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        "SPARK_DAEMON_MEMORY": "256m",
-        "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
-        "SPARK_LOCAL_DIRS": str(folder),
-    }
-
-    def start(role, host, *arguments):
-        command = [
-            SPARK_HOME / "bin" / "spark-class",
-            f"org.apache.spark.deploy.{role}",
-            "--host",
-            host,
-            "--webui-port",
-            "0",
-        ]
-        with (folder / f"{role}-{host}.log").open("w") as log:
-            return subprocess.Popen([*command, *arguments], env=environment, stdout=log, stderr=log)
-
-    master = f"spark://127.0.0.1:{port}"
-    processes = [start("master.Master", "127.0.0.1", "--port", str(port))]
     try:
-        # Two names for one address, since Spark speculates only on another host.
-        for host in ("127.0.0.1", "localhost"):
-            processes.append(
-                start("worker.Worker", host, "--cores", "1", "--memory", "2g", "--work-dir", str(folder / host), master)
-            )
-        deadline = time.monotonic() + 120
-        while (folder / "master.Master-127.0.0.1.log").read_text().count("Registering worker") < 2:
-            assert time.monotonic() < deadline, "the workers did not register"
-            time.sleep(0.5)
-        yield Cluster(master, [process.pid for process in processes[1:]], folder)
+        with standalone(folder, bare_path) as running:
+            yield running
     finally:
-        for process in processes:
-            for each in (*psutil.Process(process.pid).children(recursive=True), process):
-                with suppress(psutil.Error):
-                    each.kill()
-            process.wait()
         subprocess.run(["chmod", "-R", "u+w", folder], check=False)
         shutil.rmtree(folder, ignore_errors=True)

@@ -11,11 +11,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def submit(cluster, launch):
-    archive = cluster.folder / "sparkmine.tar.gz"
-    built = launch("scripts/package", archive)
-    assert built.returncode == 0, built.stderr
-
+def submit(cluster, launch, archive):
     def run(*arguments, packaged=True, **options):
         settings = (
             ["--extra-properties-file", "conf/standalone.properties", "--archives", f"{archive}#environment"]

@@ -14,12 +14,15 @@ import os, signal, sys
 from pyspark import SparkContext
 from sparkmine.cli.main import run_job
 from sparkmine.storage import publishing
+from sparkmine.storage.paths.hadoop import HadoopPath
 
-owner, name = (publishing.Draft, "write_table") if sys.argv[1] == "writing" else (publishing.Destination, "_move_out")
+owner, name = (publishing.Draft, "write_table") if sys.argv[1] == "writing" else (HadoopPath, "move_to")
 step = getattr(owner, name)
 
 def step_then_die(*arguments):
     step(*arguments)
+    if name == "move_to" and "previous" not in arguments[1].name:
+        return
     SparkContext._gateway.proc.kill()
     os.kill(os.getpid(), signal.SIGKILL)
 

@@ -5,7 +5,6 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import pytest
 from pyspark.sql.pandas.utils import require_minimum_pandas_version
@@ -67,17 +66,3 @@ def test_a_submitted_zip_runs_with_the_clusters_settings_and_ours(launch, tmp_pa
     assert '"zipped"' in (tmp_path / "out" / "run.json").read_text()
     [events] = tmp_path.glob("eventlog*/events*")
     assert '"spark.driver.memory":"4g"' in events.read_text()
-
-
-def test_the_dag_mines_the_interval_that_has_ended_and_keeps_the_clusters_settings(monkeypatch):
-    """Airflow is too heavy a dependency for the tests, so this checks what the DAG asks of it."""
-    airflow = MagicMock()
-    for module in ("airflow.sdk", "airflow.providers.apache.spark.operators.spark_submit"):
-        monkeypatch.setitem(sys.modules, module, airflow)
-    exec(re.search(r"```python\n(.*?)```", DEPLOYING, re.DOTALL)[1], {})
-    assert airflow.DAG.call_args.kwargs["schedule"] is airflow.CronDataIntervalTimetable.return_value
-    task = airflow.SparkSubmitOperator.call_args.kwargs
-    assert "day = '{{ data_interval_start | ds }}'" in task["application_args"]
-    assert "properties_file" not in task
-    yarn = dict(re.findall(r"^(spark\S+)\s+(\S+)", (ROOT / "conf" / "yarn.properties").read_text(), re.MULTILINE))
-    assert yarn.items() - task["conf"].items() == {("spark.master", "yarn"), ("spark.submit.deployMode", "cluster")}

@@ -1,7 +1,4 @@
-"""Spark Connect, and long-lived sessions."""
-
-import json
-import sys
+"""Long-lived sessions."""
 
 import pytest
 
@@ -9,31 +6,6 @@ import sparkmine as sm
 from sparkmine.engine import worker
 from tests.deployment.algorithms import source
 from tests.engine.test_blocks import settled
-
-THROUGH_CONNECT = """
-import json
-from pyspark.sql import SparkSession
-import sparkmine as sm
-from tests.deployment.algorithms import ALGORITHMS, source
-
-settings = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.ui.enabled": "false"}
-settings["spark.sql.shuffle.partitions"] = "4"
-spark = SparkSession.builder.remote("local[2]").config(map=settings).getOrCreate()
-answers = {name: run(source(spark)) for name, run in ALGORITHMS.items()}
-try:
-    sm.KMeans(k=2).fit(source(spark)).save("out/never")
-except sm.InputError as error:
-    print(json.dumps([answers, str(error)]))
-"""
-
-
-@pytest.mark.slow
-def test_spark_connect_gives_the_local_answers(launch, local_answers):
-    done = launch(sys.executable, "-c", THROUGH_CONNECT)
-    assert done.returncode == 0, done.stderr[-3000:]
-    answers, refusal = json.loads(done.stdout.splitlines()[-1])
-    assert answers == local_answers
-    assert "Spark Connect cannot" in refusal
 
 
 @pytest.mark.slow

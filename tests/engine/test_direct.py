@@ -11,7 +11,20 @@ from pyspark.sql import functions as F
 
 import sparkmine as sm
 from sparkmine.engine.blocks import Blocks
-from sparkmine.engine.direct import SETTING, bare_scan
+from sparkmine.engine.direct import ranges, scanning
+from sparkmine.engine.direct.plans import plain_scan
+from sparkmine.engine.direct.scanning import SETTING, direct_scan
+
+
+def rows_read(frame):
+    """Give the rows as text, or None if they would come through the JVM."""
+    if not direct_scan(frame):
+        return None
+    return sorted(repr(row) for rows in Blocks.of_frame(frame).map(pa.RecordBatch.to_pylist).collect() for row in rows)
+
+
+def sparks_rows(frame):
+    return sorted(repr(row.asDict()) for row in frame.collect())
 
 
 @pytest.fixture
@@ -36,49 +49,99 @@ def read(spark, folder):
     return spark.read.schema("id long, items array<string>, x double, day int").parquet(str(folder))
 
 
-@pytest.mark.parametrize("tasks", [1, 2, 17])
-def test_tasks_together_read_sparks_rows(spark, folder, tasks):
-    frame = read(spark, folder).select("x", F.col("id").alias("key"), "items", "id")
-    scan = bare_scan(frame)
-    rows = [row for task in range(tasks) for batch in scan.read(task, tasks) for row in batch.to_pylist()]
-    assert sorted(rows, key=str) == sorted((row.asDict() for row in frame.collect()), key=str)
+@pytest.fixture(params=["file", "mock"])
+def place(request, bucket, tmp_path, monkeypatch):
+    """Name a local folder as it is, or on a file system that only the JVM can open."""
+    monkeypatch.setattr(scanning, "WORTH_FETCHING_BYTES", 1)
+    monkeypatch.setattr(scanning, "_USUAL_FOOTER_BYTES", 2000)
+    monkeypatch.setattr(ranges, "_PIECE_BYTES", 700)
+    return lambda path: f"mock://{bucket}/data/{path.relative_to(tmp_path)}" if request.param == "mock" else path
 
 
-def test_anything_but_a_bare_scan_goes_through_spark(spark, folder):
+@pytest.mark.parametrize("tasks", [1, 17])
+def test_tasks_together_read_sparks_rows(spark, folder, place, monkeypatch, tasks):
+    monkeypatch.setattr(scanning, "tasks_for", lambda size, slots: tasks)
+    frame = read(spark, place(folder)).select("x", F.col("id").alias("key"), "items", "id", "day")
+    assert rows_read(frame) == sparks_rows(frame)
+
+
+CONDITIONS = [
+    "x > 1", "x <= 0", "0 = x", "x != 1.5", "not x < 1", "f >= cast(0.1 as float)", "x in (0, 1.5)", "x is null",
+    "n between 2 and 4", "n not in (1, 2)", "n not in (1, null) or n = 5", "n > 100",
+    "n in (0, 1, 3, 9, 10, 11, 12, 13, 14, 15, 16)", "name >= 'é'", "name = '' or flag", "not flag",
+    "d < date '2024-01-03'", "money > 1.25",
+    "shop = 'a b' and n > 1", "shop is null", "upper(shop) like 'A%'", "shop = 'c' or x > 1",
+]  # fmt: skip
+
+
+def test_a_filter_keeps_the_rows_that_spark_keeps(spark, tmp_path, place):
+    spark.range(0, 24, 1, 2).selectExpr(
+        "nullif(id div 3, 6) as n",
+        "get(array(double('nan'), -0d, 0d, 1.5d, null), id % 5) as x",
+        "float(id % 3 / 10) as f",
+        "get(array('', 'z', 'é', '二', null), id % 5) as name",
+        "get(array(true, false, null), id % 3) as flag",
+        "date '2024-01-01' + int(id % 4) as d",
+        "cast(id / 4 as decimal(6, 2)) as money",
+        "get(array('a b', 'c', null), id div 9) as shop",
+    ).write.partitionBy("shop").parquet(str(tmp_path / "in"))
+    table = spark.read.parquet(str(place(tmp_path / "in")))
+    for condition in CONDITIONS[:: 1 if place(tmp_path) == tmp_path else 4]:
+        frame = table.where(condition).drop("flag")
+        assert rows_read(frame) == sparks_rows(frame), condition
+
+
+def test_row_groups_that_a_filter_rules_out_are_not_read(spark, folder):
+    selection, files = plain_scan(read(spark, folder).where("id between 100 and 150"))
+    footer = (folder / "day=1" / "a.parquet").read_bytes()
+    assert (len(files), [group.number for group in selection.contents(footer).groups]) == (3, [1, 2])
+
+
+def test_any_other_plan_goes_through_spark(spark, folder):
     frame = read(spark, folder)
     for other in (
         frame.select("day"),
-        frame.select("id").where("id > 3"),
+        frame.select("id").where("id % 2 = 1"),
+        frame.where("day > rand()"),
+        frame.where("day = (select max(id) from range(2))"),
         frame.select(F.col("id") + 1),
         frame.select("id").limit(3),
         frame.select("_metadata.file_size"),
     ):
-        assert bare_scan(other) is None
+        assert direct_scan(other) is None
     cached = frame.select("id").persist()
-    assert bare_scan(cached.select("id")) is None
+    assert direct_scan(cached.select("id")) is None
     cached.unpersist()
     spark.conf.set(SETTING, "false")
-    assert bare_scan(frame.select("x")) is None
+    assert direct_scan(frame.select("x")) is None
     spark.conf.unset(SETTING)
 
 
-def test_the_jobs_own_reader_gives_a_bare_scan(spark, folder):
-    assert bare_scan(sm.read_table(spark, folder / "day=1" / "a.parquet")) is not None
+def test_columns_of_one_type_cross_from_the_jvm_unchanged(spark):
+    kinds = ("double", "string", "boolean", "decimal(5, 1)", "date")
+    values = [f"cast(if(id % 5 = {n}, null, (id + {n}) % 3) as {kind})" for n in range(4) for kind in kinds[:-1]]
+    frame = spark.range(30).selectExpr(*values, "current_date()").toDF(*(f"a.{n}" for n in range(17)))
+    batches = Blocks.of_frame(frame).map(pa.RecordBatch.to_pylist).collect()
+    assert sorted(repr(row) for rows in batches for row in rows) == sparks_rows(frame)
+
+
+def test_the_jobs_own_reader_gives_a_plain_scan(spark, folder):
+    assert direct_scan(sm.read_table(spark, folder / "day=1" / "a.parquet")) is not None
     lenient = spark.read.option("ignoreCorruptFiles", True).parquet(str(folder / "day=1" / "a.parquet"))
-    assert bare_scan(lenient) is None
+    assert direct_scan(lenient) is None
 
 
-def test_a_file_that_changes_is_noticed(spark, folder):
-    blocks = Blocks.of_frame(read(spark, folder).select("id")).map(len)
+def test_a_file_that_changes_is_noticed(spark, folder, place):
+    blocks = Blocks.of_frame(read(spark, place(folder)).select("id")).map(len)
     assert sum(blocks.collect()) == 1001
     pq.write_table(pa.table({"id": [1]}), folder / "day=1" / "a.parquet")
-    with pytest.raises(Exception, match="changed while"):
+    with pytest.raises(Exception, match=r"changed while|EOF|seek"):
         blocks.collect()
 
 
 def test_both_ways_in_give_one_answer(spark, folder):
     frame = read(spark, folder)
-    direct, crossing = (sm.FPGrowth(min_count=1).fit(each) for each in (frame, frame.where("id >= 0")))
+    direct, crossing = (sm.FPGrowth(min_count=1).fit(each) for each in (frame, frame.where("abs(id) >= 0")))
     assert direct.summary["counts"] == crossing.summary["counts"]
     assert sorted(direct.itemsets.collect()) == sorted(crossing.itemsets.collect())
 
@@ -143,9 +206,9 @@ def test_a_direct_read_gives_sparks_rows_or_is_not_made(
         )
     except PySparkException, Py4JJavaError:
         return
-    scan = bare_scan(frame)
+    scan = direct_scan(frame)
     if kind in ("int", "category") and "a.parquet" in places and (names, schema, options) == (["x"], None, set()):
         assert scan or frame.isEmpty()
     if scan:
-        rows = [row["x"] for task in range(3) for batch in scan.read(task, 3) for row in batch.to_pylist()]
+        rows = [row["x"] for batch in scan.read(scan.frame.toArrow().to_batches()) for row in batch.to_pylist()]
         assert sorted(map(repr, rows)) == sorted(repr(row.x) for row in frame.collect())

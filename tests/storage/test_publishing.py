@@ -1,13 +1,18 @@
 import json
+import shutil
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import sparkmine as sm
 from sparkmine.storage import publishing
-from sparkmine.storage.filesystem import HadoopPath
+from sparkmine.storage.paths.hadoop import HadoopPath
 from sparkmine.storage.publishing import Destination
 from sparkmine.storage.results import open_result
+from sparkmine.storage.small_tables import SmallTable
 
 
 def publish(spark, path, rows, kind="baskets", **options):
@@ -56,19 +61,70 @@ def test_a_failed_write_leaves_the_old_result(spark, tmp_path):
 
 def test_a_result_that_was_moved_out_is_restored_by_the_next_run(spark, tmp_path, monkeypatch):
     publish(spark, tmp_path / "out", 1)
-    move_out = Destination._move_out
+    move_to = HadoopPath.move_to
 
-    def die_after(destination):
-        move_out(destination)
-        raise KeyboardInterrupt
+    def die_after(source, target):
+        move_to(source, target)
+        if "previous" in target.name:
+            raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Destination, "_move_out", die_after)
+        patch.setattr(HadoopPath, "move_to", die_after)
         with pytest.raises(KeyboardInterrupt):
             publish(spark, tmp_path / "out", 2, overwrite=True)
-    assert not (tmp_path / "out").exists()
+    assert (rows_in(spark, tmp_path / "out"), (tmp_path / "out").exists()) == (1, False)
     Destination(spark, str(tmp_path / "out"), "baskets", overwrite=True)
-    assert rows_in(spark, tmp_path / "out") == 1
+    assert (rows_in(spark, tmp_path / "out"), (tmp_path / "out").exists()) == (1, True)
+
+
+@pytest.mark.parametrize("first", [True, False], ids=["first", "replacing"])
+def test_a_crash_at_any_step_of_a_move_file_by_file_leaves_a_whole_result(spark, bucket, tmp_path, monkeypatch, first):
+    out, steps_left, seen = f"mock://{bucket}/data/out", [-1], set()
+
+    def counted(action):
+        def step(*arguments):
+            steps_left[0] -= 1
+            if not steps_left[0]:
+                raise KeyboardInterrupt
+            action(*arguments)
+
+        return step
+
+    def copy_then_delete(source, target):
+        files = [name for name, size in source.entries().items() if name != source.name or size is None]
+        for name in files:
+            copy_then_delete(source / name, target / name)
+        if not files and source.entries():
+            target.write(source.content())
+        elif not files:
+            source._system.mkdirs(target._path)
+        source.delete()
+
+    def publish_small(number, crash_at=-1):
+        with Destination(spark, out, "baskets", overwrite=True).draft() as draft:
+            draft.write_table("numbers", SmallTable.of(pa.table({"n": [number]})))
+            steps_left[0] = crash_at
+
+    def published():
+        with suppress(sm.InputError), open_result(spark, out) as result:
+            return result.small_table("numbers").table["n"][0].as_py()
+
+    monkeypatch.setattr(HadoopPath, "move_to", copy_then_delete)
+    for name in ("write", "delete"):
+        monkeypatch.setattr(HadoopPath, name, counted(getattr(HadoopPath, name)))
+    for crash_at in count(1):
+        for each in tmp_path.iterdir():
+            shutil.rmtree(each)
+        if not first:
+            publish_small(1)
+        with suppress(KeyboardInterrupt):
+            publish_small(2, crash_at)
+            break
+        seen.add(published())
+        publish_small(3)
+        assert published() == 3
+        assert not list(tmp_path.glob(".out.sparkmine-[ple]*"))
+    assert (seen, crash_at > 10) == ({None if first else 1, 2}, True)
 
 
 @pytest.mark.parametrize(

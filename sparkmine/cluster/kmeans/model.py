@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Self
 
-from pyspark import RDD
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -14,6 +13,7 @@ from sparkmine.cluster.kmeans.page import page
 from sparkmine.cluster.kmeans.quality import holds_only_outliers
 from sparkmine.cluster.kmeans.tables import center_table, profile_table, read_clusters, saved_state
 from sparkmine.cluster.points import RDD_POINTS, batch_of_points
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.sharing import Shared
 from sparkmine.model.scoring import Scorer, score_points
 from sparkmine.model.table_model import TableModel, saved_features

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import RDD
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkmine.columns import column, find_column, folded
 from sparkmine.engine.blocks import Blocks
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.keys import COUNT
 from sparkmine.errors import InputError, LimitError, OptionError
 from sparkmine.patterns.input.conversion import as_text, converted, refusal

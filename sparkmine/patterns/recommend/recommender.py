@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from sparkmine.engine.appending import append_columns
 from sparkmine.engine.blocks import in_batches
+from sparkmine.engine.classic import RDD
 from sparkmine.engine.compiling import FloatArray
 from sparkmine.engine.kernels.arrays import offsets_of
 from sparkmine.engine.keys import COUNT, KeyIndex, places_in

@@ -66,7 +66,8 @@ def _decode(files: TextFiles, codec: str, only: list[str] | None) -> DataFrame:
     charset = _JAVA_CHARSETS.get(codec, codec.replace("_", "-"))
     if codec == "utf-16" and files.head(files.files[0], 2) == codecs.BOM_UTF16_BE:
         charset = "UTF-16BE"
-    if codec.startswith("utf-32") or not getattr(spark._jvm, "java.nio.charset.Charset").isSupported(charset):
+    is_known = F.reflect(*map(F.lit, ("java.nio.charset.Charset", "isSupported", charset)))
+    if codec.startswith("utf-32") or spark.range(1).select(is_known).collect()[0][0] != "true":
         raise OptionError(f"Spark cannot read {codec} text. Save {files.name} as UTF-8. (`encoding`)")
     raw = files.lines(only, encoding=charset, lineSep="\n") if "UTF" in charset else files.lines(only)
     text = F.decode(F.col("value").cast("binary"), charset)

@@ -9,22 +9,35 @@ MISSING, RARE = 0, 1
 FEW_CATEGORIES = 32
 
 
+def bin_numbers(values: FloatArray, edges: FloatArray) -> np.ndarray:
+    """Give each value's bin, from 1, or 0 for NaN. A value that equals an edge lies below it."""
+    padded = np.full(1 << len(edges).bit_length(), np.inf)
+    padded[: len(edges)] = edges
+    return search_in_step(values, padded)
+
+
 @kernel
-def bin_numbers(values: FloatArray, highs: FloatArray, rows: np.ndarray, feature: int) -> None:
-    """Write each value's bin, from 1, or 0 for NaN. `highs` is padded with infinity to a power of two."""
-    places = np.empty(256, np.uint32)
-    # The searches of a tile advance in step, so that the processor overlaps them.
+def search_in_step(values: FloatArray, edges: FloatArray) -> np.ndarray:
+    """The binary searches of a tile advance together, so that the processor overlaps them."""
+    bins, places = np.empty(len(values), np.uint16), np.empty(256, np.uint32)
     for start in range(0, len(values), len(places)):
         tile = values[start : start + len(places)]
         for at in range(len(tile)):
             places[at] = 0
-        step = np.uint32(len(highs) >> 1)
+        step = np.uint32(len(edges) >> 1)
         while step:
             for at in range(len(tile)):
-                places[at] += step * np.uint32(highs[np.uint32(places[at] + step - np.uint32(1))] < tile[at])
+                places[at] += step * np.uint32(edges[np.uint32(places[at] + step - np.uint32(1))] < tile[at])
             step = np.uint32(step >> 1)
         for at in range(len(tile)):
-            rows[start + at, feature] = 0 if np.isnan(tile[at]) else places[at] + 1
+            bins[start + at] = 0 if np.isnan(tile[at]) else places[at] + 1
+    return bins
+
+
+@kernel
+def look_up(bin_of_slot: np.ndarray, slots: np.ndarray, rows: np.ndarray, feature: int) -> None:
+    for row in range(len(slots)):
+        rows[row, np.uint64(feature)] = bin_of_slot[slots[row]]
 
 
 @kernel

@@ -20,13 +20,17 @@ def insert(
     highs: Int64Array,
     weights: FloatArray,
     at: int,
+    slots: np.ndarray,
+    times: float,
 ) -> int:
-    """Add ranges, given as bits of floats, from `at` on. Stop when the table is over a quarter full.
+    """Add ranges, given as bits of floats, so many `times`, from `at` on. Stop when the table is over a quarter full.
 
+    Note each range's slot, or one past the last for NaN.
     `state` holds the number of cells, and how many low bits two values may differ in to share one.
     """
     mask, shift, cells = len(sums) - 1, state[1], state[0]
     while at < len(weights) and 4 * cells <= len(sums):
+        slots[at] = len(sums)
         # The second test leaves out NaN.
         if weights[at] > 0 and lows[at] & 0x7FFFFFFFFFFFFFFF <= 0x7FF0000000000000:
             low, high = in_order(lows[at]), in_order(highs[at])
@@ -37,7 +41,8 @@ def insert(
                 ranges[slot, 0], ranges[slot, 1] = low, high
                 cells += 1
             ranges[slot, 0], ranges[slot, 1] = min(low, ranges[slot, 0]), max(high, ranges[slot, 1])
-            sums[slot] += weights[at]
+            sums[slot] += weights[at] * times
+            slots[at] = slot
         at += 1
     state[0] = cells
     return at
@@ -45,10 +50,16 @@ def insert(
 
 @kernel
 def add_ranges(
-    ranges: Int64Array, sums: FloatArray, state: Int64Array, lows: Int64Array, highs: Int64Array, weights: FloatArray
+    ranges: Int64Array,
+    sums: FloatArray,
+    state: Int64Array,
+    lows: Int64Array,
+    highs: Int64Array,
+    weights: FloatArray,
+    slots: np.ndarray,
 ) -> None:
-    """Add ranges, and double the width of the cells whenever there are too many."""
-    at = insert(ranges, sums, state, lows, highs, weights, np.int64(0))
+    """Add ranges, and double the width of the cells whenever there are too many. That outdates the slots."""
+    at = insert(ranges, sums, state, lows, highs, weights, np.int64(0), slots, 1.0)
     while 4 * state[0] > len(sums):
         old_lows, old_highs, old_sums = (np.empty(len(sums), np.int64), np.empty(len(sums), np.int64), sums.copy())
         for slot in range(len(sums)):
@@ -56,5 +67,18 @@ def add_ranges(
             sums[slot] = 0
         state[0], state[1] = 0, state[1] + 1
         # These are one more than the table takes, so at worst the last of them fills it again.
-        insert(ranges, sums, state, old_lows, old_highs, old_sums, np.int64(0))
-        at = insert(ranges, sums, state, lows, highs, weights, at)
+        insert(ranges, sums, state, old_lows, old_highs, old_sums, np.int64(0), np.empty(len(sums), slots.dtype), 1.0)
+        at = insert(ranges, sums, state, lows, highs, weights, at, slots, 1.0)
+
+
+@kernel
+def used_cells(slots: np.ndarray, ranges: Int64Array) -> tuple[Int64Array, Int64Array]:
+    """Give the slots that occur, NaN's aside, and the bits of the least value in each."""
+    seen = np.zeros(len(ranges) + 1, np.bool_)
+    for slot in slots:
+        seen[slot] = True
+    used, lows, n = np.empty(len(ranges), np.int64), np.empty(len(ranges), np.int64), 0
+    for slot in range(len(ranges)):
+        used[n], lows[n] = slot, in_order(ranges[slot, 0])
+        n += seen[slot]
+    return used[:n], lows[:n]
