@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -64,8 +64,8 @@ class Blocks[B]:
     checksum: int | None = None
     """What the tasks' checksums must add up to, once that is known."""
     leases: tuple[Lease, ...] = ()
-    rereadable: bool = field(default=False, kw_only=True)
-    """Whether reading the source again is as cheap, and as sure to give the same rows, as storing them."""
+    rereading: Literal["unsure", "same", "cheap"] = field(default="unsure", kw_only=True)
+    """Whether reading the source again is sure to give the same rows, and whether it is also as cheap as storing."""
 
     @staticmethod
     def of_frame(frame: DataFrame) -> Blocks[pa.RecordBatch]:
@@ -74,7 +74,8 @@ class Blocks[B]:
         slots = task_slots(frame.sparkSession)
         if scan := direct_scan(frame):
             decode = scan.read
-            return Blocks(scan.frame, lambda batches, _: decode(batches), slots, scan.tasks, rereadable=scan.is_local)
+            blocks = Blocks(scan.frame, lambda batches, _: decode(batches), slots, scan.tasks)
+            return replace(blocks, rereading="cheap" if scan.is_local else "same")
         tasks, bundles = reading_tasks(frame, slots), Bundles.of(frame.schema.fields)
         plain = [f"c{n}" for n in range(len(bundles.names))]
         sent = frame.toDF(*plain).selectExpr(*bundles.expressions(plain)).coalesce(tasks)
@@ -113,11 +114,11 @@ class Blocks[B]:
                 receipt.checksum += checksum(block)
                 yield block
 
-        return self._reading(summing)
+        return self._reading(summing) if self.rereading == "unsure" else self
 
     def repeatable(self, checksum: Callable[[B], int]) -> Blocks[B]:
         """Get ready for several passes, by storing the blocks unless their source is as good."""
-        return self if self.rereadable else self.checked_by(checksum).store().balanced()
+        return self if self.rereading == "cheap" else self.checked_by(checksum).store().balanced()
 
     def release(self) -> None:
         """Free the stored blocks that these are made from."""
@@ -206,7 +207,7 @@ class Blocks[B]:
         return holding(map_in_arrow(self.frame, write, schema), self.leases)
 
     def _reading[C](self, read: Callable[[Iterator[pa.RecordBatch], Receipt], Iterator[C]]) -> Blocks[C]:
-        return Blocks(self.frame, read, self.slots, self.tasks, self.checksum, self.leases, rereadable=self.rereadable)
+        return Blocks(self.frame, read, self.slots, self.tasks, self.checksum, self.leases, rereading=self.rereading)
 
     def _rows(self, write: Callable[[Iterator[pa.RecordBatch]], Iterator[wire.Row]]) -> DataFrame:
         if not isinstance(self.frame, DataFrame):

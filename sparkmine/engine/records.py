@@ -45,7 +45,7 @@ def frame_of_records(rdd: RDD[Any]) -> DataFrame:
     frame = unified.to_frame(from_arrow_schema(schema, prefer_timestamp_ntz=True))
     sparks_types = arrow_schema(frame.schema)
     batches = unified.map(lambda values: pa.record_batch(values, schema=sparks_types))
-    frame.__dict__[_BATCHES] = replace(batches, rereadable=True)
+    frame.__dict__[_BATCHES] = replace(batches, rereading="cheap")
     return frame
 
 

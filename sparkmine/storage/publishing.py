@@ -144,11 +144,13 @@ class Destination:
         for source in self._sources:
             if f"{locate(self.folder.spark, source).real()}/".startswith(f"{self.folder.real()}/"):
                 raise InputError(f"{self._name} holds this run's input or model, so `overwrite` will not replace it.")
-        names = self.folder.entries().keys()
+        names = (sizes := self.folder.entries()).keys()
         run = read_run(self.folder) if names else {"kind": self._kind}
         if run is None or run["kind"] != self._kind:
             raise InputError(f"{self._name} is not a {self._kind} result, so `overwrite` will not replace it.")
-        if foreign := names - {*run.get("files", ()), RUN_FILE, SUCCESS_FILE, _BEGUN, ".DS_Store"}:
+        foreign = names - {*run.get("files", ()), RUN_FILE, SUCCESS_FILE, _BEGUN, ".DS_Store"}
+        # Some object stores keep a folder whose files have all been moved away.
+        if foreign := {name for name in foreign if (self.folder / name).entries() or sizes[name] is not None}:
             raise InputError(f"{self._name} also holds {min(foreign)}, which `overwrite` would delete. Move it first.")
 
     def _write_run(self, draft: Draft) -> None:

@@ -22,8 +22,8 @@ def format_of_folder(folder: Location) -> str | None:
 
 
 def format_of_table(spark: SparkSession, name: str) -> str | None:
-    """Give None unless it is one of FORMATS."""
-    details = spark.sql("DESCRIBE TABLE EXTENDED IDENTIFIER(:name)", args={"name": name}).collect()
+    """Give None unless it is one of FORMATS. Spark must have taken the name for a table's already."""
+    details = spark.sql(f"DESCRIBE TABLE EXTENDED {name}").collect()
     return next((row[1].lower() for row in details if row[0] == "Provider" and row[1].lower() in FORMATS), None)
 
 

@@ -67,7 +67,7 @@ class Cells(NamedTuple):
 class Sketcher:
     def __init__(self, capacity: int = CAPACITY, dropped_bits: int = 0) -> None:
         """The capacity must be a power of two."""
-        self._ranges, self._sums = np.zeros((4 * capacity, 2), np.int64), np.zeros(4 * capacity)
+        self._ranges, self._sums = np.tile([1, 0], (4 * capacity, 1)), np.zeros(4 * capacity)
         self._state, self._capacity = np.array([0, dropped_bits]), capacity
         self._first: list[tuple[FloatArray, FloatArray, FloatArray]] | None = []
 

@@ -76,7 +76,7 @@ class Surveyor:
     def survey_and_store(self, blocks: Blocks[TableRows], cleanup: ExitStack) -> tuple[Survey, Blocks[SurveyedRows]]:
         """Read labelled rows once. They stay stored until the cleanup."""
         stored = (
-            (blocks if blocks.rereadable else blocks.checked_by(checksum)).stream(partial(self._visit, True)).store()
+            blocks.checked_by(checksum).stream(partial(self._visit, True)).store()
         )
         cleanup.callback(stored.release)
         return self._merged(stored.summaries), stored.balanced()

@@ -4,6 +4,7 @@ import io
 import multiprocessing
 import os
 import sys
+import traceback
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 
@@ -43,7 +44,13 @@ def _call(settings, function, *arguments):
     os.chdir(ROOT)
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1", "PYTHONPATH": str(ROOT)}
     small = {"spark.sql.shuffle.partitions": "2", "spark.ui.enabled": "false", "spark.log.level": "OFF"}
-    return function(SparkSession.builder.master("local[2]").config(map=small | settings).getOrCreate(), *arguments)
+    small["spark.ui.showConsoleProgress"] = "false"
+    spark = SparkSession.builder.master("local[2]").config(map=small | settings).getOrCreate()
+    try:
+        return function(spark, *arguments)
+    except Exception:
+        # Spark's own errors cannot be pickled.
+        raise AssertionError(traceback.format_exc()) from None
 
 
 def _job(spark, arguments):

@@ -45,8 +45,8 @@ def test_deleted_rows_are_gone_and_time_travel_finds_them(lake, by_name):
     path, before = "table:sales" if by_name else folder, {"tea": 90, "jam": 30, "milk": 60}
     assert list(folder.glob("deletion_vector*"))
     assert spark.run(item_counts, path, {}) == {"tea": 60, "milk": 60}
-    [[time]] = spark.sql("SELECT string(timestamp) FROM (DESCRIBE HISTORY sales) WHERE version = 1")
-    assert spark.run(item_counts, path, {"as_of": 1 if by_name else time}) == before
+    [[_, time, *_]] = spark.sql("DESCRIBE HISTORY sales")[1:2]
+    assert spark.run(item_counts, path, {"as_of": 1 if by_name else str(time)}) == before
 
 
 def test_an_output_table_is_delta_and_is_replaced_in_one_commit(lake, tmp_path):
@@ -66,9 +66,10 @@ def test_an_output_table_is_delta_and_is_replaced_in_one_commit(lake, tmp_path):
     assert (status, "time travel" in printed, "Traceback" in printed) == (2, True, False)
 
 
-def test_scores_with_spaces_in_their_names_become_a_delta_table(lake, tmp_path):
-    flags = "--model", "tests/released/format-1/tree", "--input", "examples/current.csv", "--output-prefix", "my "
+def test_scores_with_spaces_in_their_names_become_a_delta_table(lake, job, tmp_path):
+    job("kmeans", "--input", "examples/current.csv", "--features", "age", "--k", 2, "--output", tmp_path / "model")
+    flags = "--model", tmp_path / "model", "--input", "examples/current.csv", "--output-prefix", "my "
     flags += "--output", tmp_path / "out", "--output-table", "churn", "--table-format", "delta"
     status, printed = lake[0].job("predict", *flags)
     assert status == 0, printed
-    assert lake[0].sql("SELECT count(`my prediction`) FROM churn_predictions VERSION AS OF 0") == [(500,)]
+    assert lake[0].sql("SELECT count(`my cluster`) FROM churn_predictions VERSION AS OF 0") == [(500,)]

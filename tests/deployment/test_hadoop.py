@@ -72,7 +72,7 @@ def test_the_submit_line_mines_from_hdfs_to_hdfs(spark, launch, site, archive, t
 def make_sales_table(spark):
     spark.sql("CREATE DATABASE shop")
     days = spark.range(0, 90_000, 1, 1).selectExpr(
-        "id div 2 as receipt", "string(date '2026-03-01' + int(id div 3e4)) day"
+        "id div 2 as receipt", "string(date '2026-03-01' + int(id div 30000)) day"
     )
     sales = days.selectExpr("*", "concat(day, ' item ', receipt % 3 + monotonically_increasing_id() % 2) as product")
     sales.write.partitionBy("day").saveAsTable("shop.sales")

@@ -40,7 +40,9 @@ def loaded(spark, folder):
 
 
 def names_in(store, folder):
-    return [each.base_name for each in store.files.get_file_info(FileSelector(f"{BUCKET}/{folder}"))]
+    """SeaweedFS lists empty folders too, so go by the files."""
+    found = store.files.get_file_info(FileSelector(root := f"{BUCKET}/{folder}", recursive=True))
+    return sorted({each.path.removeprefix(root).split("/")[1] for each in found if each.is_file})
 
 
 def test_a_result_is_published_kept_replaced_and_loaded(store, there):
@@ -69,8 +71,9 @@ def killed_while_moving(spark, moving, arguments):
     move_to = HadoopPath.move_to
 
     def move_a_part_then_die(source, target):
-        if (target.name == "out") == (moving == "new") and "run.json" in source.entries():
-            move_to(source / "rules", target / "rules")
+        if ("previous" if moving == "old" else f"{moving}/out") in str(target):
+            is_whole = "run.json" in source.entries() and source.name != "run.json"
+            move_to(*((source / "rules", target / "rules") if is_whole else (source, target)))
             SparkContext._gateway.proc.kill()
             os.kill(os.getpid(), signal.SIGKILL)
         move_to(source, target)

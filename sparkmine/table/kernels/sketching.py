@@ -27,23 +27,29 @@ def insert(
 
     Note each range's slot, or one past the last for NaN.
     `state` holds the number of cells, and how many low bits two values may differ in to share one.
+    An empty slot has the range from 1 to 0.
     """
-    mask, shift, cells = len(sums) - 1, state[1], state[0]
+    mask, shift, cells, unused = np.uint64(len(sums) - 1), state[1], state[0], np.uint64(64.5 - np.log2(len(sums)))
+    # A loop of its own, so that the next one knows each slot long before it needs it.
+    for place in range(np.uint64(at), np.uint64(len(weights))):
+        slots[place] = np.uint64(in_order(lows[place]) >> shift) * np.uint64(0x9E3779B97F4A7C15) >> unused
     while at < len(weights) and 4 * cells <= len(sums):
-        slots[at] = len(sums)
+        place = np.uint64(at)
+        low, high, slot, at = in_order(lows[place]), in_order(highs[place]), np.uint64(slots[place]), at + 1
+        if (ranges[slot, 0] <= low) & (high <= ranges[slot, 1]):
+            sums[slot] += weights[place] * times
         # The second test leaves out NaN.
-        if weights[at] > 0 and lows[at] & 0x7FFFFFFFFFFFFFFF <= 0x7FF0000000000000:
-            low, high = in_order(lows[at]), in_order(highs[at])
-            slot = np.uint64(low >> shift) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40) & np.uint64(mask)
+        elif weights[place] > 0 and lows[place] & 0x7FFFFFFFFFFFFFFF <= 0x7FF0000000000000:
             while sums[slot] > 0 and ranges[slot, 0] >> shift != low >> shift:
-                slot = (slot + np.uint64(1)) & np.uint64(mask)
+                slot = (slot + np.uint64(1)) & mask
             if sums[slot] == 0:
                 ranges[slot, 0], ranges[slot, 1] = low, high
                 cells += 1
             ranges[slot, 0], ranges[slot, 1] = min(low, ranges[slot, 0]), max(high, ranges[slot, 1])
-            sums[slot] += weights[at] * times
-            slots[at] = slot
-        at += 1
+            sums[slot] += weights[place] * times
+            slots[place] = slot
+        else:
+            slots[place] = len(sums)
     state[0] = cells
     return at
 
@@ -64,7 +70,7 @@ def add_ranges(
         old_lows, old_highs, old_sums = (np.empty(len(sums), np.int64), np.empty(len(sums), np.int64), sums.copy())
         for slot in range(len(sums)):
             old_lows[slot], old_highs[slot] = in_order(ranges[slot, 0]), in_order(ranges[slot, 1])
-            sums[slot] = 0
+            sums[slot], ranges[slot, 0], ranges[slot, 1] = 0, 1, 0
         state[0], state[1] = 0, state[1] + 1
         # These are one more than the table takes, so at worst the last of them fills it again.
         insert(ranges, sums, state, old_lows, old_highs, old_sums, np.int64(0), np.empty(len(sums), slots.dtype), 1.0)
