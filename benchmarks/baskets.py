@@ -16,6 +16,7 @@ from pandas.util import hash_array
 from pyspark.ml import fpm
 
 from benchmarks.timing import ENVIRONMENT, SETTINGS, Answer, spark
+from benchmarks.warehouse import Place
 
 
 def checksum(folder: Path, *columns: str) -> str:
@@ -32,8 +33,8 @@ def checksum(folder: Path, *columns: str) -> str:
     return f"{len(table):,} rows, hash {int(rows.sum()) >> 32:08x}"
 
 
-def mine(miner: Any, path: str, output: Path) -> Answer:
-    with miner.fit(spark().read.parquet(path)) as model:
+def mine(miner: Any, place: Place, output: Path) -> Answer:
+    with miner.fit(place.frame()) as model:
         model.itemsets.write.parquet(str(output))
     return partial(checksum, output, "items", "count")
 

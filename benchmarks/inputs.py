@@ -70,12 +70,15 @@ def quest(baskets: int, items: int = 20_000, mean_size: int = 11, patterns: int 
 
 @kept
 def labelled(rows: int, seed: int) -> Iterator[pa.Table]:
+    return (labelled_rows(rng, size) for rng, size in _chunks(rows, seed))
+
+
+def labelled_rows(rng: np.random.Generator, size: int, dtype: Any = np.float64) -> pa.Table:
     """Twenty normal columns, and a noisy label of two classes that depends on twelve of them."""
-    for rng, size in _chunks(rows, seed):
-        x = rng.normal(size=(20, size))
-        level = x[0] * x[1] + np.sin(2 * x[2]) + x[3] * (x[4] > 0) + 0.6 * x[5] ** 2 + 0.3 * x[6:12].sum(axis=0)
-        label = level + 0.5 * rng.normal(size=size) > 0.6
-        yield pa.table({f"x{n}": values for n, values in enumerate(x)} | {"label": label.astype(np.int32)})
+    x = rng.standard_normal((20, size), dtype)
+    level = x[0] * x[1] + np.sin(2 * x[2]) + x[3] * (x[4] > 0) + 0.6 * x[5] ** 2 + 0.3 * x[6:12].sum(axis=0)
+    label = level + 0.5 * rng.normal(size=size) > 0.6
+    return pa.table({f"x{n}": values for n, values in enumerate(x)} | {"label": label.astype(np.int32)})
 
 
 @kept

@@ -15,6 +15,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 import sparkmine as sm
 import sparkmine.ml
 from benchmarks.timing import Answer, spark
+from benchmarks.warehouse import Place
 
 DEPTH, BINS = 10, 255
 
@@ -27,15 +28,6 @@ def fit_tree(rows: DataFrame) -> Any:
     return sm.DecisionTree(label="label", max_depth=DEPTH).fit(rows)
 
 
-def fit_tree_through_jvm(rows: DataFrame) -> Any:
-    """As for any input that is more than a scan of Parquet files, such as a join."""
-    spark().conf.set("spark.sparkmine.directParquet", "false")
-    try:
-        return fit_tree(rows)
-    finally:
-        spark().conf.unset("spark.sparkmine.directParquet")
-
-
 def fit_mllib_tree(rows: DataFrame, estimator: type = classification.DecisionTreeClassifier) -> Any:
     assembler = VectorAssembler(inputCols=rows.drop("label").columns, outputCol="features")
     return Pipeline(stages=[assembler, estimator(maxDepth=DEPTH, maxBins=BINS)]).fit(rows)
@@ -45,8 +37,8 @@ def fit_drop_in_tree(rows: DataFrame) -> Any:
     return fit_mllib_tree(rows, sparkmine.ml.DecisionTreeClassifier)
 
 
-def tree(fit: Callable[[DataFrame], Any], path: str, test: str, output: Path) -> Answer:
-    model = fit(spark().read.parquet(path))
+def tree(fit: Callable[[DataFrame], Any], place: Place, test: str, output: Path) -> Answer:
+    model = fit(place.frame())
     return lambda: _accuracy(model.transform(spark().read.parquet(test)))
 
 
@@ -80,39 +72,39 @@ def score(fit: Callable[[DataFrame], Any], fitted_on: str, path: str, output: Pa
     return lambda: _accuracy(spark().read.parquet(str(output)))
 
 
-def _points(path: str) -> np.ndarray:
-    return pq.read_table(path).to_pandas().to_numpy()
+def _points(place: Place) -> np.ndarray:
+    return pq.read_table(place.local).to_pandas().to_numpy()
 
 
-def _sse(path: str, centers: Any) -> str:
+def _sse(place: Place, centers: Any) -> str:
     """Judge every contender's centers by the same code, on all rows."""
-    return f"SSE {np.square(pairwise_distances_argmin_min(_points(path), np.array(centers, float))[1]).sum():,.0f}"
+    return f"SSE {np.square(pairwise_distances_argmin_min(_points(place), np.array(centers, float))[1]).sum():,.0f}"
 
 
-def kmeans(k: int, path: str, output: Path) -> Answer:
-    with sm.KMeans(k=k).fit(spark().read.parquet(path)) as model:
-        return partial(_sse, path, [row.center for row in model.centers.collect()])
+def kmeans(k: int, place: Place, output: Path) -> Answer:
+    with sm.KMeans(k=k).fit(place.frame()) as model:
+        return partial(_sse, place, [row.center for row in model.centers.collect()])
 
 
-def mllib_kmeans(k: int, path: str, output: Path) -> Answer:
-    rows = spark().read.parquet(path)
+def mllib_kmeans(k: int, place: Place, output: Path) -> Answer:
+    rows = place.frame()
     points = VectorAssembler(inputCols=rows.columns, outputCol="features").transform(rows).select("features")
-    return partial(_sse, path, clustering.KMeans(k=k, seed=0).fit(points).clusterCenters())
+    return partial(_sse, place, clustering.KMeans(k=k, seed=0).fit(points).clusterCenters())
 
 
-def sklearn_kmeans(k: int, path: str, output: Path) -> Answer:
+def sklearn_kmeans(k: int, place: Place, output: Path) -> Answer:
     from sklearn.cluster import KMeans
 
-    return partial(_sse, path, KMeans(k, random_state=0).fit(_points(path)).cluster_centers_)
+    return partial(_sse, place, KMeans(k, random_state=0).fit(_points(place)).cluster_centers_)
 
 
-def faiss_kmeans(k: int, path: str, output: Path) -> Answer:
+def faiss_kmeans(k: int, place: Place, output: Path) -> Answer:
     import faiss
 
-    points = np.ascontiguousarray(_points(path), np.float32)
+    points = np.ascontiguousarray(_points(place), np.float32)
     model = faiss.Kmeans(points.shape[1], k)
     model.train(points)
-    return partial(_sse, path, model.centroids)
+    return partial(_sse, place, model.centroids)
 
 
 def _scan(sales: DataFrame) -> Answer:

@@ -1,11 +1,12 @@
 """Time contenders in turn, each with the same warm-up and the same number of runs."""
 
+import math
 import multiprocessing
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -50,38 +51,63 @@ class Timing:
     """Of each run, the warm-up first."""
     answer: str = ""
     crash: str = ""
+    stopped: bool = False
+    """Whether its last run was ended at the race's `patience`."""
     worker_mb: int = 0
     """The peak resident memory of the largest Python worker of Spark."""
 
 
+@dataclass(frozen=True)
+class Race:
+    work: str
+    contenders: dict[str, Contender]
+    """The first is the one that the others' times are divided by."""
+    exact: bool = False
+    """Whether all must give the same answer."""
+    prepare: Callable[[], object] | None = start_spark
+    """What must be there before the clock starts."""
+    warm_ups: dict[str, Contender] | None = None
+    """For a long race: each contender on a small input, in place of its first run."""
+    once: Collection[str] = ()
+    """Peers that take minutes. They are timed once, after the others."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """What Spark needs beside SETTINGS."""
+
+
 class Runner:
-    """Runs contenders in a process of its own, which is replaced when one of them crashes."""
+    """Runs contenders in a process of its own, which is replaced when one of them crashes or is stopped."""
 
-    def __init__(self) -> None:
-        self._pool = _new_process()
+    def __init__(self, patience: float = math.inf) -> None:
+        self._patience, self._settings = patience, dict[str, str]()
+        self._pool = self._new_process()
 
-    def race(
-        self, contenders: Mapping[str, Contender], runs: int, prepare: Callable[[], object] | None = None
-    ) -> dict[str, Timing]:
-        """Take turns, so that neither a warming JVM nor a busy moment favours one side. `prepare` is not timed."""
-        timings = {name: Timing() for name in contenders}
-        for run in range(1 + runs):
-            for name, timing in timings.items():
-                if timing.crash:
-                    continue
-                if prepare:
-                    self._pool.submit(prepare).result()
-                self._run(contenders[name], timing, with_answer=run == runs)
+    def race(self, race: Race, runs: int) -> dict[str, Timing]:
+        """Take turns, so that neither a warming JVM nor a busy moment favours one side."""
+        if race.settings != self._settings:
+            self._settings = dict(race.settings)
+            self._restart()
+        timings = {name: Timing() for name in race.contenders}
+        turns = [(name, run) for run in range(1 + runs) for name in timings if name not in race.once]
+        for name, run in [*turns, *((name, run) for name in race.once for run in (0, runs))]:
+            if not (timings[name].crash or timings[name].stopped):
+                if race.prepare:
+                    self._pool.submit(race.prepare).result()
+                contenders = race.warm_ups if race.warm_ups and not run else race.contenders
+                self._run(contenders[name], timings[name], with_answer=run == runs)
         return timings
 
     def _run(self, contender: Contender, timing: Timing, with_answer: bool) -> None:
-        running = self._pool.submit(_timed, contender, with_answer)
+        running, started = self._pool.submit(_timed, contender, with_answer), time.perf_counter()
         while wait([running], 0.25).not_done:
             timing.worker_mb = max(timing.worker_mb, _largest_worker_mb())
+            if (seconds := time.perf_counter() - started) > self._patience:
+                timing.seconds, timing.stopped = [*timing.seconds, seconds], True
+                self._pool.kill_workers()
+                self._restart()
+                return
         if error := running.exception():
             timing.crash = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-            self.close()
-            self._pool = _new_process()
+            self._restart()
         else:
             seconds, timing.answer = running.result()
             timing.seconds.append(seconds)
@@ -90,9 +116,16 @@ class Runner:
         """Spark's JVM ends with the process that started it."""
         self._pool.shutdown()
 
+    def _restart(self) -> None:
+        self.close()
+        self._pool = self._new_process()
 
-def _new_process() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    def _new_process(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _configure, (self._settings,))
+
+
+def _configure(settings: dict[str, str]) -> None:
+    SETTINGS.update(settings)
 
 
 def _timed(contender: Contender, with_answer: bool) -> tuple[float, str]:

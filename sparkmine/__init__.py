@@ -18,8 +18,11 @@ lazy from sparkmine.cluster.kmeans.method import KMeans
 lazy from sparkmine.cluster.kmeans.model import KMeansModel
 lazy from sparkmine.describe.description import Description, describe
 lazy from sparkmine.errors import InputError, LimitError, OptionError, SparkmineError
+lazy from sparkmine.learners.trees.boosting.learner import GradientBoosting
 lazy from sparkmine.learners.trees.decision.learner import DecisionTree
 lazy from sparkmine.learners.trees.decision.model import TreeModel
+lazy from sparkmine.learners.trees.ensemble.model import EnsembleModel
+lazy from sparkmine.learners.trees.forest.learner import RandomForest
 lazy from sparkmine.loading import load
 lazy from sparkmine.patterns.input.grouping import to_baskets
 lazy from sparkmine.patterns.miners import Apriori, FPGrowth
@@ -35,12 +38,15 @@ __all__ = [
     "BasketModel",
     "DecisionTree",
     "Description",
+    "EnsembleModel",
     "FPGrowth",
+    "GradientBoosting",
     "InputError",
     "KMeans",
     "KMeansModel",
     "LimitError",
     "OptionError",
+    "RandomForest",
     "SparkmineError",
     "TreeModel",
     "__version__",

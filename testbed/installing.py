@@ -26,6 +26,11 @@ DELTA = [
     "io.delta:delta-kernel-unitycatalog:4.5.0",
     *(f"io.unitycatalog:unitycatalog-{part}:0.8.0" for part in ("client", "hadoop")),
 ]
+DELTA_SETTINGS = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
 
 
 def jars(coordinates: list[str]) -> list[str]:

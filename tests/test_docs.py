@@ -40,7 +40,7 @@ def test_the_option_reference_is_current():
 
 
 def test_the_configs_run(job, tmp_path):
-    for command in ("baskets", "kmeans", "tree", "predict"):
+    for command in ("baskets", "kmeans", "tree", "forest", "boosting", "predict"):
         model = ["--model", tmp_path / "tree"] if command == "predict" else []
         status, _, err = job(command, "--config", f"conf/{command}.toml", "--output", tmp_path / command, *model)
         assert status == 0, err

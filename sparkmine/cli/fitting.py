@@ -16,10 +16,13 @@ from sparkmine.storage.read_options import ReadOptions
 class LearnerJob:
     min_auc: float | None = None
     """Fail, and publish nothing, if the held-out ROC AUC is lower."""
+    min_r2: float | None = None
+    """The same for the R² of a regression."""
 
     def __post_init__(self) -> None:
         check_types(self)
-        require(self, "min_auc", lambda value: 0 <= value <= 1, "from 0 to 1")
+        for name in ("min_auc", "min_r2"):
+            require(self, name, lambda value: 0 <= value <= 1, "from 0 to 1")
 
 
 def groups(method: Any) -> dict[str, type]:
@@ -28,19 +31,20 @@ def groups(method: Any) -> dict[str, type]:
 
 
 def run(method_class: Any, given: dict[str, Any]) -> None:
-    method, plan, least_auc = pick(method_class, given), pick(Validation, given), pick(LearnerJob, given).min_auc
-    if least_auc and not plan.rounds:
-        raise OptionError("`min_auc` needs an evaluation `method`.")
+    method, plan, least = pick(method_class, given), pick(Validation, given), pick(LearnerJob, given)
+    if (least.min_auc or least.min_r2) and not plan.rounds:
+        raise OptionError(f"`{'min_auc' if least.min_auc else 'min_r2'}` needs an evaluation `method`.")
     job = Job(method.job, given, method.result_tables)
     job.compile_ahead(method.rehearsal)
     with job.step("opening the input"):
-        named = job.options.where or ""
-        unused = [name for name in method.exclude if name not in method.other_columns and name not in named]
-        source = job.open_table([*method.features, *method.other_columns] if method.features else None, unused)
+        named, others = job.options.where or "", [*method.other_columns, *plan.columns]
+        unused = [name for name in method.exclude if name not in others and name not in named]
+        source = job.open_table([*method.features, *others] if method.features else None, unused)
     with job.publishing(source) as draft:
         model = method.fit(source.frame, **(asdict(plan) if isinstance(method, Learner) else {}))
         job.record(model.summary, source, model.summary["counts"]["rows"])
-        gate("min_auc", least_auc, least_auc and model.validation.auc, "held-out ROC AUC")
+        for name, bar, shown in (("auc", least.min_auc, "ROC AUC"), ("r2", least.min_r2, "R²")):
+            gate(f"min_{name}", bar, bar and getattr(model.validation, name, None), f"held-out {shown}")
         model.write(draft, csv=job.options.csv)
     print_page(model.page(), groups(method_class))
     job.say_where()

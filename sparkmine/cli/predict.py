@@ -18,6 +18,7 @@ from sparkmine.errors import InputError, OptionError
 from sparkmine.options import check_types, pick, plain_values, require
 from sparkmine.storage.read_options import ReadOptions
 from sparkmine.storage.reading import Source
+lazy from sparkmine.learners.model import LearnerModel
 lazy from sparkmine.loading import load
 lazy from sparkmine.storage.spreadsheet import write_spreadsheet
 
@@ -32,6 +33,8 @@ class PredictJob:
     """The input columns to keep beside the predictions; all unless given. A basket's key always stays."""
     top: int = 5
     """Items to recommend for each basket."""
+    reasons: int = 0
+    """For a learner, also give so many of the columns that move each row's score most."""
     output_prefix: str | None = None
     """Text put before the names of the added columns, in place of the model's."""
 
@@ -51,6 +54,8 @@ def run(given: dict[str, Any]) -> None:
     with load(job.spark, own.model) as model:
         if model.kind == "describe":
             raise InputError(f"{own.model} is a description, which cannot predict. (`model`)")
+        if own.reasons and not isinstance(model, LearnerModel):
+            raise OptionError(f"A {model.kind} model has no `reasons` to give.")
         if own.output_prefix is not None:
             model.options = replace(model.options, output_prefix=own.output_prefix)
         with job.step("opening the input"):
@@ -58,14 +63,16 @@ def run(given: dict[str, Any]) -> None:
             source, keys = opener(job, model, own.keep)
         with job.publishing(source) as draft:
             with job.step("predicting"):
-                predicted = model.transform(source.frame, **({"top": own.top} if model.kind == "baskets" else {}))
+                asked = {"top": own.top} if model.kind == "baskets" else {"reasons": own.reasons} if own.reasons else {}
+                predicted = model.transform(source.frame, **asked)
                 predicted = _kept(source.frame, predicted, keys, own.keep)
                 draft.write_table("predictions", predicted)
-                rows = draft.count_rows("predictions")
+                rows = draft.table("predictions").count()
                 shares = {} if model.kind == "baskets" else model.unseen_shares(source.frame)
                 if job.options.csv:
+                    saved, order = draft.table("predictions"), [] if model.kind == "baskets" else model.ranking()
                     spread = _plain_recommendations if model.kind == "baskets" else model.plain_columns
-                    write_spreadsheet(draft, "predictions", _plain_first(spread(predicted)), [])
+                    write_spreadsheet(draft, "predictions", _plain_first(spread(saved)), order)
             unseen = {name: share for name, share in shares.items() if share > _MOSTLY}
             draft.run = {"options": plain_values(own), "counts": {"rows": rows}, "unseen": unseen}
             job.record(draft.run, source, rows)

@@ -17,7 +17,7 @@ from sparkmine.table.features import Feature
 from sparkmine.table.identifiers import IDENTIFIER, differs_by_row
 from sparkmine.table.moments import Moments
 from sparkmine.table.quantiles import CAPACITY
-from sparkmine.table.rows import TableRows, checksum, feature_batches, row_blocks
+from sparkmine.table.rows import TableRows, feature_batches, row_blocks
 from sparkmine.table.scaling import Scaling
 from sparkmine.table.survey import Survey, Surveyor
 
@@ -46,14 +46,12 @@ def read_points(
         raise OptionError("`features`, `exclude` and `weight` name columns, so they need a DataFrame, not an RDD.")
     features, left_out = point_features(data.schema, options) if isinstance(data, DataFrame) else ([RDD_POINTS], {})
     while True:
-        blocks = _blocks(data, features, options)
-        cleanup.callback(blocks.release)
-        survey = Surveyor(
+        survey, blocks = Surveyor(
             features,
             moments=True,
             sketch_cells=CAPACITY if options.fill == "median" else 0,
             empty_sample=lambda width: Sample.empty(sample_size(width), width, np.float64, options.seed),
-        ).survey(blocks)
+        ).survey_and_store(_blocks(data, features, options), cleanup, "rows")
         if not (survey.moments and survey.sample):
             raise InputError(
                 f"None of the {survey.skipped:,} rows has a value." if survey.skipped else "The input has no rows."
@@ -85,7 +83,7 @@ def _blocks(data: Any, features: list[Feature], options: PointOptions) -> Blocks
             return block
         return block._replace(numbers=block.numbers[kept], weights=block.weights[kept], skipped=int((~kept).sum()))
 
-    return row_blocks(batches, features, points=True).map(usable).repeatable(checksum)
+    return row_blocks(batches, features, points=True).map(usable)
 
 
 def _useless(features: list[Feature], survey: Survey, moments: Moments) -> dict[str, str]:

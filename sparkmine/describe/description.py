@@ -17,6 +17,7 @@ from sparkmine.engine.frames import as_frame
 from sparkmine.engine.progress import step
 from sparkmine.errors import InputError
 from sparkmine.evaluation.giveaways import find_giveaways, warning
+from sparkmine.evaluation.validation import Validation
 from sparkmine.learners.options import LearnerOptions
 from sparkmine.learners.reading import PLAIN_KINDS, read_training
 from sparkmine.model.result import Result
@@ -91,7 +92,7 @@ def describe(
     if label is not None:
         plain = [field.name for field in frame.schema if kind_of(field.dataType.simpleString()) in PLAIN_KINDS]
         options = LearnerOptions(label=label, exclude=sorted({*frame.columns} - {*plain}))
-        with read_training(frame, options, shuffle=False) as (training, _):
+        with read_training(frame, options, Validation(method="none")) as (training, _):
             giveaways = find_giveaways(training.source, training.binning)
     if item is not None or items is not None:
         with step(spark, "describing baskets", seconds):

@@ -116,10 +116,6 @@ class Blocks[B]:
 
         return self._reading(summing) if self.rereading == "unsure" else self
 
-    def repeatable(self, checksum: Callable[[B], int]) -> Blocks[B]:
-        """Get ready for several passes, by storing the blocks unless their source is as good."""
-        return self if self.rereading == "cheap" else self.checked_by(checksum).store().balanced()
-
     def release(self) -> None:
         """Free the stored blocks that these are made from."""
         for lease in self.leases:

@@ -35,6 +35,11 @@ def reordering_kernel[Function: Callable[..., Any]](function: Function) -> Funct
     return kernel(function, fastmath={"reassoc"})
 
 
+def inlined_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A step of an inner loop. Its callers hold a copy of it, since a call would cost more than it does."""
+    return kernel(function, inline="always")
+
+
 def kernel[Function: Callable[..., Any]](function: Function, **flags: Any) -> Function:
     """Compile a function on its first call, and keep the machine code on disk."""
     # numba reads this setting when it wraps the function, so its other users are not affected.

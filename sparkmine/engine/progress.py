@@ -3,10 +3,12 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pyspark.sql import SparkSession
+from pyspark.util import inheritable_thread_target
 
 from sparkmine.engine.failures import plain_errors
 from sparkmine.engine.tasks import is_classic
@@ -29,6 +31,11 @@ def step(spark: SparkSession, name: str, seconds: dict[str, float]) -> Iterator[
     finally:
         done.set()
         seconds[name] = round(seconds.get(name, 0.0) + time.perf_counter() - started, 3)
+
+
+def in_this_step[Function: Callable[..., Any]](spark: SparkSession, function: Function) -> Function:
+    """Wrap a function for another thread, so that its jobs keep this thread's group, and are cancelled with it."""
+    return inheritable_thread_target(spark)(function)
 
 
 @contextmanager

@@ -26,16 +26,24 @@ def merge_by_key[S](
 
 
 def sum_over_tasks[B](blocks: Blocks[B], count: Callable[[Iterator[B]], np.ndarray], cells: int) -> np.ndarray:
-    """Sum, in 64 bits, the integer vector of `cells` counts that each task makes from its blocks."""
+    """Sum, in 64 bits, the vector of `cells` floats or counts that each task makes from its blocks."""
     piece_cells = _PIECE_CELLS
 
     def cut(task_blocks: Iterator[B]) -> Iterator[tuple[int, np.ndarray]]:
         counts = count(task_blocks)
         for piece, start in enumerate(range(0, cells, piece_cells)):
-            yield piece, narrowed(counts[start : start + piece_cells])
+            yield piece, _compact(counts[start : start + piece_cells])
 
     def add(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return narrowed(left.astype(np.int64) + right)
+        return _compact(_wide(left) + right)
 
     pieces = merge_by_key(blocks.stream(cut), add, -(-cells // piece_cells), 4 * cells)
-    return np.concatenate([pieces[piece] for piece in sorted(pieces)], dtype=np.int64)
+    return np.concatenate([_wide(pieces[piece]) for piece in sorted(pieces)])
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype.kind == "f" else narrowed(values)
+
+
+def _wide(values: np.ndarray) -> np.ndarray:
+    return values if values.dtype.kind == "f" else values.astype(np.int64)

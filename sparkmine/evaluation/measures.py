@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sparkmine.engine.compiling import FloatArray
-from sparkmine.evaluation.scores import Scores
+from sparkmine.evaluation.scores import Curve, Scores
 from sparkmine.table.classes import Classes
 
 _ROC_POINTS = 100
@@ -36,6 +36,10 @@ class Evaluation:
     """From the best-scored tenth down: the share of `positive` rows caught so far (gain), and the lifts."""
     roc: list[list[float]] = field(repr=False)
     """Points of false and true positive rate."""
+    calibration: list[list[float]] = field(default_factory=list, repr=False)
+    """For each tenth of the rows by score: the mean probability of `positive`, and its true share."""
+    threshold: float | None = None
+    """The probability above which `positive` was predicted, if `costs` chose one."""
 
     @property
     def baseline(self) -> dict[str, float | None]:
@@ -74,6 +78,8 @@ def evaluation(scores: Scores, classes: Classes, method: str, beta: float) -> Ev
         confusion=confusion.tolist(),
         deciles=_deciles(*curves[0]) if ranked else [],
         roc=_roc(*curves[0]) if ranked else [],
+        calibration=_calibration(scores.curves[judged[0]]) if ranked else [],
+        threshold=classes.threshold,
         **_measures(confusion, judged, beta, averaged=positive is None),
     )
 
@@ -105,6 +111,13 @@ def _deciles(false: FloatArray, true: FloatArray) -> list[dict[str, float]]:
         {"decile": n, "gain": gains[n], "lift": 10 * (gains[n] - gains[n - 1]), "cumulative_lift": 10 * gains[n] / n}
         for n in range(1, 11)
     ]
+
+
+def _calibration(curve: Curve) -> list[list[float]]:
+    weights = curve.false + curve.true
+    tenth = (10 * (weights.cumsum() - weights / 2) / weights.sum()).astype(np.int64)
+    totals, promised, seen = (np.bincount(tenth, each) for each in (weights, weights * curve.scores, curve.true))
+    return (np.column_stack([promised, seen])[totals > 0] / totals[totals > 0, None]).round(5).tolist()
 
 
 def _roc(false: FloatArray, true: FloatArray) -> list[list[float]]:

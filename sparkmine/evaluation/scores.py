@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from sparkmine.engine.blocks import Blocks
 from sparkmine.engine.compiling import FloatArray
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.errors import InputError
-from sparkmine.table.classes import MOST_CLASSES
+from sparkmine.table.classes import MOST_CLASSES, Classes
 
+_MERGED_AT_ONCE = 16
 _CURVE_POINTS = 1 << 21
 """For all classes together. Past this, scores that differ only in their last bits count as equal."""
 
@@ -53,24 +55,26 @@ class Scores:
         curves = [each._replace(false=each.false * factor, true=each.true * factor) for each in self.curves]
         return Scores({name: row * factor for name, row in self.confusion.items()}, curves)
 
-    def merge(self, other: Scores) -> Scores:
-        confusion = self.confusion | {name: row + self.confusion.get(name, 0) for name, row in other.confusion.items()}
+    def merge(self, *others: Scores) -> Scores:
+        confusion = self.confusion
+        for other in others:
+            confusion = confusion | {name: row + confusion.get(name, 0) for name, row in other.confusion.items()}
         if len(confusion) > 2 * MOST_CLASSES:
             raise _too_many_classes()
-        return Scores(
-            confusion, [_summed(pair, len(self.curves)) for pair in zip(self.curves, other.curves, strict=True)]
-        )
+        by_class = zip(*(each.curves for each in (self, *others)), strict=True)
+        return Scores(confusion, [_summed(curves, len(self.curves)) for curves in by_class])
 
 
-def count_scores(blocks: Blocks[Predicted]) -> Scores | None:
+def count_scores(blocks: Blocks[Predicted], classes: Classes) -> Scores | None:
     """Give None if there are no rows."""
+    by_task = blocks.stream(lambda own: [(0, found)] if (found := scores_of(own, classes)) else [])
+    return merge_by_key(by_task, Scores.merge, 1, 8 * _CURVE_POINTS).get(0)
 
-    def count(task_blocks: Iterator[Predicted]) -> Iterator[tuple[int, Scores]]:
-        parts = map(_scores, _joined(block for block in task_blocks if len(block.labels)))
-        if first := next(parts, None):
-            yield 0, reduce(Scores.merge, parts, first)
 
-    return merge_by_key(blocks.stream(count), Scores.merge, 1, 8 * _CURVE_POINTS).get(0)
+def scores_of(blocks: Iterable[Predicted], classes: Classes) -> Scores | None:
+    parts = (_scores(each, classes) for each in _joined(block for block in blocks if len(block.labels)))
+    first = next(parts, None)
+    return first and reduce(lambda held, some: held.merge(*some), batched(parts, _MERGED_AT_ONCE, strict=False), first)
 
 
 def _joined(blocks: Iterable[Predicted]) -> Iterator[tuple[FloatArray, list[str], FloatArray]]:
@@ -86,11 +90,11 @@ def _joined(blocks: Iterable[Predicted]) -> Iterator[tuple[FloatArray, list[str]
     yield from [held] if held else ()
 
 
-def _scores(joined: tuple[FloatArray, list[str], FloatArray]) -> Scores:
+def _scores(joined: tuple[FloatArray, list[str], FloatArray], classes: Classes) -> Scores:
     probabilities, names, weights = joined
     totals, n_classes = weights.sum(axis=1), probabilities.shape[1]
     probabilities, weights, totals = probabilities[totals > 0], weights[totals > 0], totals[totals > 0]
-    predicted = probabilities.argmax(axis=1)
+    predicted = classes.decide(probabilities)
     confusion = {name: np.bincount(predicted, own, n_classes) for name, own in zip(names, weights.T, strict=True)}
     curves = (Curve(scores, totals - own, own) for scores, own in zip(probabilities.T, weights.T, strict=False))
     return Scores(confusion, [_summed([curve], n_classes) for curve in curves])

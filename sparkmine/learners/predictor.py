@@ -1,4 +1,4 @@
-"""What training gives: plain arrays, and a function from encoded rows to probabilities."""
+"""What training gives: plain arrays, and a function from encoded rows to probabilities or amounts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -6,15 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparkmine.engine.compiling import FloatArray
+from sparkmine.errors import OptionError
 from sparkmine.table.features import Feature
 
 
 class Predictor(ABC):
-    """A dataclass. If its fields are all NumPy arrays, it needs only `predict`."""
+    """A dataclass. If each field is a NumPy array or is fit for JSON, it needs only `predict`."""
 
     @abstractmethod
     def predict(self, values: FloatArray) -> tuple[FloatArray, np.ndarray]:
-        """Take rows from `encode_values`. Give rows of class probabilities, and which of those each row gets."""
+        """Give rows of class probabilities or of one amount, and which each row gets."""
+
+    def contributions(self, values: FloatArray, outputs: np.ndarray) -> FloatArray:
+        """Say what each feature adds to each row's score of one output. With `base_scores`, they sum to it."""
+        raise OptionError("This model cannot give `reasons`.")
+
+    @property
+    def base_scores(self) -> FloatArray:
+        """For each output, the score of a row of which nothing is known."""
+        raise OptionError("This model cannot give `reasons`.")
 
     def reads(self, trained_on: Sequence[Feature]) -> Sequence[Feature]:
         """Name the features that `predict` takes."""

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from sparkmine.columns import find_column
-from sparkmine.engine.keys import COUNT
 from sparkmine.engine.progress import step
 from sparkmine.engine.sharing import Shared
 from sparkmine.errors import InputError, LimitError, OptionError
 from sparkmine.evaluation.giveaways import store_counted
+from sparkmine.evaluation.splits import split_keys
+from sparkmine.evaluation.validation import Validation
 from sparkmine.learners.options import LearnerOptions
+from sparkmine.learners.targets import fit_target
 from sparkmine.learners.training import Training
 from sparkmine.table.bins import MOST_DISTINCT, fit_binning
-from sparkmine.table.classes import MOST_CLASSES, Classes
 from sparkmine.table.features import TIMES, Feature, choose_features, kind_of
 from sparkmine.table.folds import shuffled
 from sparkmine.table.identifiers import named_like_ids
@@ -33,27 +33,31 @@ PLAIN_KINDS = ("number", "text", "boolean", *TIMES)
 
 
 @contextmanager
-def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -> Iterator[tuple[Training, int]]:
+def read_training(frame: DataFrame, options: LearnerOptions, plan: Validation) -> Iterator[tuple[Training, int]]:
     """Give all the rows, which stay stored within the block, and the number that were skipped for having no label."""
     spark, seconds = frame.sparkSession, dict[str, float]()
+    shuffle = options.picks_rows or plan.rounds > 0
     with ExitStack() as cleanup:
         with step(spark, "reading rows", seconds):
             given = frame.columns
             frame = add_trends(frame, options.trends, options.trend_weights) if options.trends else frame
             label = frame.schema[find_column(frame, options.label, "label")]
             features, surveyed = _features(frame, label, options, frame.columns[len(given) :]), None
+            keys = split_keys(frame, plan, label.name, options.seed)
             while features != surveyed:
                 batches = feature_batches(
-                    frame, features, options.weight, Feature(label.name, label.dataType.simpleString())
+                    frame, features, options.weight, Feature(label.name, label.dataType.simpleString()), keys
                 )
                 cells = max(CAPACITY, 1 << (16 * options.max_bins - 1).bit_length())
                 surveyor = Surveyor(features, sketch_cells=cells, most_distinct=MOST_DISTINCT)
-                survey, rows = surveyor.survey_and_store(row_blocks(batches, features, size=_BLOCK_BYTES), cleanup)
-                values, class_rows = _labels(survey, label.name)
+                survey, rows = surveyor.survey_and_store(
+                    row_blocks(batches, features, size=_BLOCK_BYTES), cleanup, "cells"
+                )
+                target, totals = fit_target(spark, survey, label, options)
                 surveyed, features = features, _with_long_codes(features, survey)
-            classes = Classes.of(spark, label, values, class_rows, options.positive)
             ids = () if options.features else named_like_ids(given)
-            binning = fit_binning(survey, features, classes, options.max_bins, ids, options.weight is not None)
+            binning = fit_binning(survey, features, target, options.max_bins, ids, options.weight is not None)
+            binning = replace(binning, keyed=keys is not None)
         with step(spark, "binning", seconds):
             shared = Shared(spark, binning, "bins")
             examples = rows.map(lambda block: shared.value.encode(block))
@@ -63,8 +67,7 @@ def read_training(frame: DataFrame, options: LearnerOptions, *, shuffle: bool) -
             stored = stored if shuffle else stored.balanced()
             cleanup.close()
             cleanup.callback(stored.release)
-        class_rows, no_corrections = class_rows * binning.weight_scale, np.ones(len(class_rows))
-        yield Training(stored, binning, options, seconds, survey.rows, class_rows, no_corrections), survey.skipped
+        yield Training.of_all(stored, binning, options, seconds, survey.rows, totals), survey.skipped
 
 
 def _features(frame: DataFrame, label: T.StructField, options: LearnerOptions, trends: list[str]) -> list[Feature]:
@@ -98,25 +101,3 @@ def _with_long_codes(features: list[Feature], survey: Survey) -> list[Feature]:
         if 0 < 2 * len(sketch.low) <= survey.rows and max(-sketch.low[0], sketch.high[-1]) > 2**53
     }
     return [replace(each, categorical=True) if each.name in codes else each for each in features]
-
-
-def _labels(survey: Survey, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Give the classes in order, and the weight of each."""
-    if not survey.rows:
-        raise InputError(
-            f"None of the {survey.skipped:,} rows has a `label`." if survey.skipped else "The input has no rows."
-        )
-    distinct, table = survey.counts[-1].distinct, survey.counts[-1].table
-    if distinct > MOST_CLASSES or (distinct > 50 and 2 * distinct > survey.rows):
-        found = f"more than {MOST_CLASSES:,}" if distinct > MOST_CLASSES else f"{distinct:,}"
-        raise InputError(
-            f"The `label` {name!r} has {found} distinct values in {survey.rows:,} rows. This model predicts classes: "
-            "choose another column, or cut this one into ranges."
-        )
-    if distinct < 2:
-        only = table["value"][0].as_py()
-        raise InputError(
-            f"Every row has the `label` {only!r}, so there is nothing to learn. Check `where` and the column."
-        )
-    table = table.sort_by("value")
-    return table["value"].combine_chunks(), table[COUNT].to_numpy()

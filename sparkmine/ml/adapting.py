@@ -15,7 +15,9 @@ from pyspark.ml.util import (
     MLWritable,
     MLWriter,
 )
+from pyspark.sql import DataFrame
 
+from sparkmine.columns import column
 from sparkmine.errors import InputError, OptionError
 from sparkmine.loading import load
 from sparkmine.options import refuse_unknown
@@ -50,6 +52,10 @@ class Adapter(Estimator, _Settable, DefaultParamsReadable, DefaultParamsWritable
         super().__init__()
         self.setParams(**params)
 
+    def fixed_seed(self) -> int:
+        """MLlib's default seed is a hash that changes from one Python process to the next."""
+        return self.given("seed") % (1 << 62) if self.isSet("seed") else 0
+
     def _wrapped(self, model: AdaptedModel, fitted: Any) -> Any:
         model.fitted = fitted
         return self._copyValues(model._resetUid(self.uid))
@@ -58,6 +64,15 @@ class Adapter(Estimator, _Settable, DefaultParamsReadable, DefaultParamsWritable
 class AdaptedModel(Model, _Settable, MLReadable, MLWritable):
     fitted: Any
     """The sparkmine model inside."""
+
+    def _with_metadata(self, scored: DataFrame, attributes: dict[str, dict[str, Any]]) -> DataFrame:
+        """Describe the added columns as MLlib does, which its evaluators and later stages read."""
+        for name, own in attributes.items():
+            scored = scored.withColumn(name, column(name).alias(name, metadata={"ml_attr": own}))
+        return scored
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}: uid={self.uid}"
 
     def write(self) -> MLWriter:
         return _Writer(self)

@@ -1,18 +1,24 @@
 """pyspark.ml.clustering's k-means."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyspark.ml.clustering import _KMeansParams
 from pyspark.sql import DataFrame
+from pyspark.sql import types as T
 
 from sparkmine.cluster.kmeans import method
+from sparkmine.cluster.kmeans.clusters import Clusters
+from sparkmine.cluster.kmeans.sparse import fit_sparse, nearest, placed
 from sparkmine.cluster.points import batch_of_points
 from sparkmine.columns import refuse_taken_names
 from sparkmine.engine.sharing import Shared
 from sparkmine.ml.adapting import AdaptedModel, Adapter
-from sparkmine.model.scoring import score_frame
+from sparkmine.model.scoring import Scorer, score_frame
+from sparkmine.table.vectors import as_csr, is_sparse, stored_form, stored_vector, width_of
 
 _DISTANCE = "sparkmine_distance"
 
@@ -39,16 +45,21 @@ class KMeansSummary:
 class KMeans(Adapter, _KMeansParams):
     def _fit(self, dataset: DataFrame) -> KMeansModel:
         self.refuse_changed("initMode", "initSteps")
-        fitted = method.KMeans(
+        name, width = self.getFeaturesCol(), width_of(dataset, self.getFeaturesCol())
+        options = method.KMeans(
             k=self.getK(),
-            features=[self.getFeaturesCol()],
+            features=[name],
             weight=self.given("weightCol"),
             distance=self.getDistanceMeasure(),  # type: ignore[arg-type]
             max_iter=self.getMaxIter(),
             tolerance=self.getTol(),
-            # MLlib's default seed is a hash that changes from one Python process to the next.
-            seed=self.getSeed() % (1 << 62) if self.isSet("seed") else 0,
-        ).fit(dataset)
+            seed=self.fixed_seed(),
+        )
+        if sparse := is_sparse(dataset, name, width):
+            fitted = fit_sparse(dataset, name, width, options)
+        else:
+            fitted = options.fit(dataset)
+        fitted.summary["ml"] = {"sparse": sparse}
         model = self._wrapped(KMeansModel(), fitted)
         model._training = dataset
         return model
@@ -62,7 +73,7 @@ class KMeansModel(AdaptedModel, _KMeansParams):
 
     @property
     def numFeatures(self) -> int:
-        return len(self.fitted.clusters.axes)
+        return self.fitted.clusters.centers.shape[1]
 
     @property
     def hasSummary(self) -> bool:
@@ -76,9 +87,30 @@ class KMeansModel(AdaptedModel, _KMeansParams):
         return KMeansSummary(self.transform(self._training), *names, self.fitted.k, self.fitted.n_iter, self.fitted.sse)
 
     def predict(self, value: Any) -> int:
+        if self._is_sparse:
+            return _locate(self.fitted.clusters, pa.record_batch({"value": stored_vector(value)}))[0][0].as_py()
         return self.fitted.scorer_of_arrays("value").score(batch_of_points([value]))[0][0].as_py()
 
+    @property
+    def _is_sparse(self) -> bool:
+        return self.fitted.summary.get("ml", {}).get("sparse", False)
+
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        refuse_taken_names(dataset, [self.getPredictionCol()], "Set another predictionCol.")
-        scorer = Shared(dataset.sparkSession, self.fitted.scorer_of_arrays(self.getFeaturesCol()), "centers")
-        return score_frame(dataset, scorer, [self.getPredictionCol(), _DISTANCE], None).drop(_DISTANCE)
+        name, spark = self.getPredictionCol(), dataset.sparkSession
+        refuse_taken_names(dataset, [name], "Set another predictionCol.")
+        if self._is_sparse:
+            scorer = Scorer([], partial(_locate, self.fitted.clusters), T.StructType().add(name, "integer"))
+            scored = score_frame(
+                dataset, Shared(spark, scorer, "centers"), [name], None, [stored_form(dataset, self.getFeaturesCol())]
+            )
+        else:
+            scorer = self.fitted.scorer_of_arrays(self.getFeaturesCol())
+            scored = score_frame(dataset, Shared(spark, scorer, "centers"), [name, _DISTANCE], None).drop(_DISTANCE)
+        return self._with_metadata(scored, {name: {"type": "nominal", "num_vals": self.fitted.k}})
+
+
+def _locate(clusters: Clusters, batch: pa.RecordBatch) -> list[pa.Array]:
+    """Under cosine the centers have length 1, so a row's own length does not change its nearest."""
+    matrix = placed(as_csr(batch[0], clusters.features[0].name, clusters.centers.shape[1]), False)
+    found = clusters.tie_order[nearest(matrix, clusters.centers[clusters.tie_order])[0]]
+    return [pa.array(found.astype(np.int32), mask=np.asarray(batch[0].is_null(), np.bool_))]

@@ -7,7 +7,7 @@ from operator import add
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -36,12 +36,16 @@ class Scorer:
 
 
 def score_frame(
-    frame: DataFrame, scorer: Shared[Scorer], names: Sequence[str], outcomes: DataFrame | None
+    frame: DataFrame,
+    scorer: Shared[Scorer],
+    names: Sequence[str],
+    outcomes: DataFrame | None,
+    inputs: Sequence[Column | str] = (),
 ) -> DataFrame:
-    """Add the columns under the given names. `outcomes` are as `numbered` gives them."""
+    """Add the columns under these names. `outcomes` come from `numbered`. `inputs` stand in for the features."""
     schema = frame.schema
     # A model that reads no column must still learn how many rows there are.
-    inputs = [feature.select(schema) for feature in scorer.value.features] or [F.lit(0)]
+    inputs = inputs or [feature.select(schema) for feature in scorer.value.features] or [F.lit(0)]
     added = scorer.value.added if outcomes is None else T.StructType().add(_PLACE, T.IntegerType())
     scored = append_columns(frame, inputs, lambda batch: scorer.value.score(batch), added)
     if outcomes is not None:

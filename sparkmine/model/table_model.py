@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import types as T
 
 from sparkmine.columns import refuse_taken_names
@@ -56,17 +56,23 @@ class TableModel(Result):
 
     def transform(self, rows: Any) -> Any:
         """Add the model's columns to a Spark or pandas DataFrame, or to an RDD, and give back the same kind."""
+        return self._scored(rows, self._scorer)
+
+    def _scored(self, rows: Any, shared: Shared[Scorer]) -> Any:
         if is_pandas(rows):
-            return append_to_pandas(rows, self.transform)
+            return append_to_pandas(rows, lambda frame: self._scored(frame, shared))
+        scorer = shared.value
+        names = [self.options.output_prefix + name for name in scorer.added.names]
         if isinstance(rows, RDD) and (schema := self._record_schema(rows)):
-            return score_records(rows, self._scorer, self._added_names(schema))
-        frame, scorer = as_frame(rows), self._scorer.value
-        names, prepared, outcomes = self._added_names(frame.schema), self._prepared(frame), None
+            refuse_taken_names(schema, names)
+            return score_records(rows, shared, names)
+        refuse_taken_names(frame := as_frame(rows), names)
+        prepared, outcomes = self._prepared(frame), None
         if scorer.outcomes is not None:
             table = numbered(scorer.outcomes)
             schema = T.StructType([T.StructField(table.column_names[0], T.IntegerType()), *scorer.added])
             outcomes = SmallTable(table, schema).frame(frame.sparkSession)
-        scored = score_frame(prepared, self._scorer, names, outcomes).drop(*prepared.columns[len(frame.columns) :])
+        scored = score_frame(prepared, shared, names, outcomes).drop(*prepared.columns[len(frame.columns) :])
         return holding(scored, frame) if isinstance(rows, DataFrame) else holding(scored, frame).rdd
 
     def unseen_shares(self, frame: DataFrame) -> dict[str, float]:
@@ -100,11 +106,6 @@ class TableModel(Result):
     def _scorer(self) -> Shared[Scorer]:
         return Shared(self.spark, self._make_scorer(), "model's arrays")
 
-    def _added_names(self, given: T.StructType) -> list[str]:
-        names = [self.options.output_prefix + name for name in self._scorer.value.added.names]
-        refuse_taken_names(given, names)
-        return names
-
     def _record_schema(self, rdd: RDD[Any]) -> T.StructType | None:
         """Give None where the records need a DataFrame: dicts may differ in their keys, and SQL computes or casts."""
         if self.input_types.keys() != {each.name for each in self.inputs} or not isinstance(
@@ -135,6 +136,10 @@ class TableModel(Result):
     def plain_columns(self, scored: DataFrame) -> DataFrame:
         """Spread what `transform` has added over columns that a spreadsheet can hold."""
         return scored
+
+    def ranking(self) -> list[Column]:
+        """Give the order of those rows, where some matter more than others."""
+        return []
 
 
 def saved_features(result: SavedResult) -> list[Feature]:

@@ -58,8 +58,8 @@ class Draft:
             frame.write.mode("overwrite").parquet(f"{self.folder}/{name}")
         self.tables.append(name)
 
-    def count_rows(self, name: str) -> int:
-        return self.folder.spark.read.parquet(escape_glob(f"{self.folder}/{name}")).count()
+    def table(self, name: str) -> DataFrame:
+        return self.folder.spark.read.parquet(escape_glob(f"{self.folder}/{name}"))
 
     def write_text(self, name: str, text: str) -> None:
         (self.folder / name).write(text.encode())

@@ -23,6 +23,8 @@ class Classes:
     names: list[str]
     """Each class as Spark casts it to text."""
     positive: int | None = None
+    threshold: float | None = None
+    """The probability above which the positive one of two classes is predicted. Otherwise the likeliest is."""
 
     @staticmethod
     def of(spark: SparkSession, label: T.StructField, values: pa.Array, rows: np.ndarray, positive: Any) -> Classes:
@@ -35,6 +37,16 @@ class Classes:
         rarer = int(rows[::-1].argmin() == 0) if len(rows) == 2 else None
         place = rarer if positive is None else find_class(positive, names, "positive")
         return Classes(T.StructField(label.name, label.dataType), values, names, place)
+
+    @property
+    def width(self) -> int:
+        """The totals that sum up a set of rows: one for each class."""
+        return len(self.names)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        if self.threshold is None or self.positive is None:
+            return probabilities.argmax(axis=1)
+        return np.where(probabilities[:, self.positive] > self.threshold, self.positive, 1 - self.positive)
 
     @property
     def positive_name(self) -> str | None:

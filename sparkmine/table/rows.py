@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 
 from sparkmine.columns import find_column, weight_column
 from sparkmine.engine.batches import WEIGHT, as_floats, full_batches, weights_of
@@ -20,7 +20,7 @@ from sparkmine.table.categories import as_booleans, encoded
 from sparkmine.table.features import Feature
 from sparkmine.table.kernels.layout import side_by_side
 
-LABEL = "label"
+LABEL, CARRIED = "label", "carried"
 MOST_DIMENSIONS = 100_000
 _BLOCK_BYTES = 3 << 20
 _LARGEST = np.finfo(np.float64).max
@@ -36,6 +36,8 @@ class TableRows(NamedTuple):
     labels: pa.DictionaryArray | None = None
     skipped: int = 0
     """Rows that were dropped for lack of a label or of values."""
+    carried: pa.Array | None = None
+    """A column that goes along as it is."""
 
     def columns(self, features: Sequence[Feature]) -> list[FloatArray | pa.Array]:
         """Give each feature's values. None may be an array."""
@@ -44,11 +46,17 @@ class TableRows(NamedTuple):
 
 
 def feature_batches(
-    frame: DataFrame, features: Sequence[Feature], weight: str | None = None, label: Feature | None = None
+    frame: DataFrame,
+    features: Sequence[Feature],
+    weight: str | None = None,
+    label: Feature | None = None,
+    carried: Column | None = None,
 ) -> Blocks[pa.RecordBatch]:
     schema, read = frame.schema, [*features, *([label] if label else [])]
     selected, weights = [each.select(schema) for each in read], [weight_column(frame, weight)] if weight else []
     names = [*(f"f{n}" for n in range(len(features))), *([LABEL] if label else []), *([WEIGHT] if weight else [])]
+    if carried is not None:
+        return Blocks.of_frame(frame.select(*selected, *weights, carried).toDF(*names, CARRIED))
     if (stored := stored_batches(frame)) and all(isinstance(each, str) for each in selected):
         own = [each.field_in(schema).name for each in read] + ([find_column(frame, weight, "weight")] if weight else [])
         return stored.map(lambda batch: batch.select(own).rename_columns(names))
@@ -69,7 +77,10 @@ def row_blocks(
             if not weights.all():
                 batch, weights = batch.filter(weights > 0), weights[weights > 0]
             labels = encoded(batch[LABEL]) if labelled else None
-            yield convert(batch, features, points=points)._replace(weights=weights, labels=labels, skipped=skipped)
+            block, carried = convert(batch, features, points=points), CARRIED in batch.schema.names
+            yield block._replace(
+                weights=weights, labels=labels, skipped=skipped, carried=batch[CARRIED] if carried else None
+            )
 
     return batches.stream(pack)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +14,11 @@ from sparkmine.engine.compiling import BoolArray, FloatArray
 from sparkmine.engine.sampling import Sample, Sampler, with_heavy_rows
 from sparkmine.engine.summing import merge_by_key
 from sparkmine.table.categories import compacted
+from sparkmine.table.classes import MOST_CLASSES
 from sparkmine.table.features import Feature
 from sparkmine.table.moments import Moments
 from sparkmine.table.quantiles import CELL_BYTES, Cells, Sketch, Sketcher
+from sparkmine.table.quantity import label_amounts
 from sparkmine.table.rows import TableRows, check_width, checksum
 from sparkmine.table.value_counts import ValueCounter, ValueCounts
 
@@ -37,14 +39,17 @@ class Survey:
     counts: Sequence[ValueCounts] = ()
     """For each column of categories, and then for the label."""
     sample: Sample | None = None
+    label_moments: Moments | None = None
+    """For a numeric label."""
 
     def merge(self, other: Survey) -> Survey:
         """Add up the totals. The lists are merged column by column, so that the executors can share the work."""
         for name, width in self.widths.items():
             check_width(name, width, other.widths.get(name))
-        moments = self.moments.merge(other.moments) if self.moments and other.moments else self.moments or other.moments
+        pairs = (self.moments, other.moments), (self.label_moments, other.label_moments)
+        moments, of_label = (one.merge(another) if one and another else one or another for one, another in pairs)
         totals = self.rows + other.rows, self.skipped + other.skipped, self.weight + other.weight
-        return Survey(*totals, self.widths | other.widths, self.gaps | other.gaps, moments)
+        return Survey(*totals, self.widths | other.widths, self.gaps | other.gaps, moments, label_moments=of_label)
 
 
 class SurveyedRows(NamedTuple):
@@ -55,6 +60,7 @@ class SurveyedRows(NamedTuple):
     weights: FloatArray | None
     """None if all are 1."""
     labels: pa.DictionaryArray
+    carried: pa.Array | None = None
 
 
 @dataclass(frozen=True)
@@ -69,19 +75,19 @@ class Surveyor:
     """It is given the number of values in a row."""
 
     def survey(self, blocks: Blocks[TableRows]) -> Survey:
-        found = self._merged(blocks.stream(partial(self._visit, False)).map(lambda summary: summary.value))
-        weighted_rows = blocks.map(lambda block: (block.numbers, block.weights))
-        return replace(found, sample=found.sample and with_heavy_rows(found.sample, weighted_rows))
+        return self._merged(blocks.stream(partial(self._visit, None)).map(lambda summary: summary.value), blocks)
 
-    def survey_and_store(self, blocks: Blocks[TableRows], cleanup: ExitStack) -> tuple[Survey, Blocks[SurveyedRows]]:
-        """Read labelled rows once. They stay stored until the cleanup."""
-        stored = (
-            blocks.checked_by(checksum).stream(partial(self._visit, True)).store()
-        )
+    def survey_and_store(
+        self, blocks: Blocks[TableRows], cleanup: ExitStack, form: Literal["rows", "cells"]
+    ) -> tuple[Survey, Blocks[Any]]:
+        """Read the source once, and keep its blocks until the cleanup: as they are, or as `SurveyedRows`."""
+        if form == "rows" and blocks.rereading == "cheap":
+            return self.survey(blocks), blocks
+        stored = blocks.checked_by(checksum).stream(partial(self._visit, form)).store()
         cleanup.callback(stored.release)
-        return self._merged(stored.summaries), stored.balanced()
+        return self._merged(stored.summaries, stored), stored.balanced()
 
-    def _visit(self, keeps_rows: bool, blocks: Iterator[TableRows]) -> Iterator[Any]:
+    def _visit(self, form: str | None, blocks: Iterator[TableRows]) -> Iterator[Any]:
         """Yield the rows, if they are kept, and then the task's summaries."""
         names = [feature.name for feature in self.features if not feature.categorical]
         totals, sketchers, counters, samplers = Survey(), list[Sketcher](), list[ValueCounter](), list[Sampler]()
@@ -93,31 +99,43 @@ class Surveyor:
             counted = [*block.categories, *([] if block.labels is None else [block.labels])]
             if not totals.rows:
                 sketchers = [Sketcher(self.sketch_cells) for _ in numbers.T if self.sketch_cells]
-                counters = [ValueCounter(self.most_distinct) for _ in counted]
+                counters = [ValueCounter(self.most_distinct) for _ in block.categories]
+                counters += [] if block.labels is None else [ValueCounter(MOST_CLASSES)]
                 samplers = [Sampler(self.empty_sample(numbers.shape[1]))] if self.empty_sample else []
             own = Moments.of(numbers, weights) if self.moments else None
             gaps = own.missing > 0 if own else np.isnan(numbers.max(axis=0))
             widths = dict(zip(names, block.widths, strict=True))
-            totals = totals.merge(Survey(len(weights), block.skipped, weights.sum(), widths, gaps, own))
-            add = Sketcher.add_as_cells if keeps_rows else Sketcher.add
+            of_label = Moments.of(label_amounts(block.labels)[:, None], weights) if _is_numeric(block.labels) else None
+            found = Survey(len(weights), block.skipped, weights.sum(), widths, gaps, own, label_moments=of_label)
+            totals = totals.merge(found)
+            add = Sketcher.add_as_cells if form == "cells" else Sketcher.add
             cells = iter([add(each, values, weights) for each, values in zip(sketchers, numbers.T, strict=False)])
             for counter, values in zip(counters, counted, strict=True):
                 counter.add(values, weights)
             for sampler in samplers:
                 sampler.add(numbers, weights)
-            if keeps_rows:
+            if form == "rows":
+                yield block
+            elif form:
                 categories = map(compacted, block.categories)
                 columns = [next(categories if feature.categorical else cells) for feature in self.features]
-                yield SurveyedRows(columns, None if (weights == 1).all() else weights, compacted(block.labels))
+                yield SurveyedRows(
+                    columns, None if (weights == 1).all() else weights, compacted(block.labels), block.carried
+                )
         takers: list[Any] = [*sketchers, *counters, *samplers]
         yield from map(Summary, enumerate([totals, *(taker.finish() for taker in takers)]))
 
-    def _merged(self, summaries: Blocks[tuple[int, Any]]) -> Survey:
+    def _merged(self, summaries: Blocks[tuple[int, Any]], blocks: Blocks[TableRows]) -> Survey:
         size = sum(self.most_distinct * 8 if f.categorical else self.sketch_cells * CELL_BYTES for f in self.features)
         size += _SAMPLE_BYTES if self.empty_sample else 0
         merged = merge_by_key(summaries, lambda one, other: one.merge(other), len(self.features) + 3, size)
         totals, *parts = [merged[key] for key in sorted(merged)] or [Survey()]
         sketches, counts = ([part for part in parts if type(part) is kind] for kind in (Sketch, ValueCounts))
-        return replace(
-            totals, sketches=sketches, counts=counts, sample=parts[-1] if parts and self.empty_sample else None
-        )
+        sample = parts[-1] if parts and self.empty_sample else None
+        sample = sample and with_heavy_rows(sample, blocks.map(lambda block: (block.numbers, block.weights)))
+        return replace(totals, sketches=sketches, counts=counts, sample=sample)
+
+
+def _is_numeric(labels: pa.DictionaryArray | None) -> bool:
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    return labels is not None and any(is_kind(labels.dictionary.type) for is_kind in kinds)

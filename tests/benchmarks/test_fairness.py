@@ -1,6 +1,8 @@
 """The benchmarks treat both sides alike, and notice crashes and wrong answers."""
 
 import os
+import re
+import time
 from contextlib import closing
 from functools import partial
 
@@ -9,7 +11,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.__main__ import table_rows
 from benchmarks.baskets import checksum
-from benchmarks.timing import Runner, Timing
+from benchmarks.timing import Race, Runner, Timing
 
 
 def sign_in(log, name, output):
@@ -25,11 +27,28 @@ def die(output):
 def test_contenders_take_equal_turns_and_a_crash_has_no_time(tmp_path):
     log = tmp_path / "log"
     with closing(Runner()) as runner:
-        timings = runner.race({"a": partial(sign_in, log, "a"), "dies": die, "b": partial(sign_in, log, "b")}, runs=2)
+        timings = runner.race(
+            Race("", {"a": partial(sign_in, log, "a"), "dies": die, "b": partial(sign_in, log, "b")}, prepare=None),
+            runs=2,
+        )
     assert log.read_text() == "ababab"
     assert [len(timing.seconds) for timing in timings.values()] == [3, 0, 3]
     assert timings["b"].answer == "answer of b"
     assert list(table_rows("work", timings))[1].startswith("|  | dies |  | crashed |  | BrokenProcessPool")
+
+
+def hang(output):
+    time.sleep(600)
+
+
+def test_a_slow_peer_warms_up_too_and_one_that_is_stopped_has_no_answer(tmp_path):
+    small, large = (
+        {name: partial(sign_in, tmp_path / "log", case(name)) for name in "abc"} for case in (str, str.upper)
+    )
+    with closing(Runner(patience=8)) as runner:
+        timings = runner.race(Race("", large | {"c": hang}, False, None, small, "bc"), runs=2)
+    assert (tmp_path / "log").read_text() == "aAAbBc"
+    assert re.fullmatch(r"\|  \| c \|  \| over \d+ \| over [\d.]+ \| stopped \|", list(table_rows("", timings))[2])
 
 
 def test_the_ratio_is_of_medians_without_the_warm_up():

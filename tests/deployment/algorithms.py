@@ -1,4 +1,4 @@
-"""All four algorithms on generated data, with answers that can be compared across processes."""
+"""Each algorithm on generated data, with answers that can be compared across processes."""
 
 import sparkmine as sm
 
@@ -30,6 +30,14 @@ def _tree(rows):
         return [*sorted(row.rule for row in model.rules.collect()), model.transform(rows).where("prediction").count()]
 
 
+def _ensemble(learner):
+    def run(rows):
+        scored = learner.fit(rows).transform(rows.where("y = 5").distinct(), reasons=1).select("x", "probabilities")
+        return sorted({f"{row.x} {row.probabilities['true']:.9f}" for row in scored.collect()})
+
+    return run
+
+
 def _kmeans(rows):
     with sm.KMeans(k=3, features=["x", "y"], scale="zscore").fit(rows) as model:
         centers = [[round(value, 6) for value in row.center] for row in model.centers.collect()]
@@ -41,4 +49,6 @@ ALGORITHMS = {
     "apriori": _rules(sm.Apriori(min_count=80, chunks=2)),
     "tree": _tree,
     "kmeans": _kmeans,
+    "forest": _ensemble(sm.RandomForest(features=["x", "y"], trees=6)),
+    "boosting": _ensemble(sm.GradientBoosting(features=["x", "y"], trees=10)),
 }

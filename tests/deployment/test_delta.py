@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 import sparkmine as sm
-from testbed.installing import DELTA, jars
+from testbed.installing import DELTA, DELTA_SETTINGS, jars
 from tests.deployment.separate import SeparateSpark
 
 pytestmark = pytest.mark.slow
@@ -17,17 +17,11 @@ pytestmark = pytest.mark.slow
 def lake(tmp_path_factory):
     """Version 1 has 90 baskets. Version 2 has deleted 30 of them, and only marked them so in the files."""
     folder = tmp_path_factory.mktemp("lake")
-    settings = {
-        "spark.driver.extraClassPath": os.pathsep.join(jars(DELTA)),
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.databricks.delta.snapshotPartitions": "1",
-        "spark.sql.warehouse.dir": str(folder),
-    }
-    with closing(SeparateSpark(settings)) as spark:
+    settings = {"spark.driver.extraClassPath": os.pathsep.join(jars(DELTA)), "spark.sql.warehouse.dir": str(folder)}
+    with closing(SeparateSpark(settings | DELTA_SETTINGS)) as spark:
         spark.sql(
             "CREATE TABLE sales (n long, items array<string>) USING delta "
-"TBLPROPERTIES (delta.enableDeletionVectors = true)"
+            "TBLPROPERTIES (delta.enableDeletionVectors = true)"
         )
         spark.sql("INSERT INTO sales SELECT id, array('tea', if(id < 30, 'jam', 'milk')) FROM range(0, 90, 1, 1)")
         spark.sql("DELETE FROM sales WHERE n < 30")

@@ -24,5 +24,5 @@ class Majority(Learner):
     predictor_class = Shares
 
     def train(self, training):
-        rows = training.class_rows * training.class_weights * training.corrections
+        rows = training.totals * training.class_weights * training.corrections
         return Shares(rows / rows.sum())

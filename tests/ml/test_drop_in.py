@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from pyspark.ml import Pipeline, PipelineModel, classification, clustering, fpm
+from pyspark.ml import Pipeline, PipelineModel, classification, clustering, fpm, regression
 from pyspark.ml.evaluation import BinaryClassificationEvaluator, ClusteringEvaluator, MulticlassClassificationEvaluator
-from pyspark.ml.feature import StringIndexer, VectorAssembler
+from pyspark.ml.feature import HashingTF, StringIndexer, VectorAssembler
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+from sklearn.metrics import pairwise_distances
 
 import sparkmine as sm
 from sparkmine import ml
@@ -21,15 +22,17 @@ def reloaded(model, tmp_path):
     return PipelineModel.load(str(tmp_path / "model"))
 
 
-@pytest.mark.parametrize(
-    ("theirs", "ours"),
-    [
-        (fpm.FPGrowth, ml.FPGrowth),
-        (clustering.KMeans, ml.KMeans),
-        (classification.DecisionTreeClassifier, ml.DecisionTreeClassifier),
-    ],
-)
-def test_parameters_and_defaults_are_mllibs(spark, theirs, ours):
+TREES = [f"{stem}{task}" for stem in ("DecisionTree", "RandomForest", "GBT") for task in ("Classifier", "Regressor")]
+
+
+def mllibs(name):
+    return next(getattr(each, name) for each in (classification, clustering, fpm, regression) if hasattr(each, name))
+
+
+@pytest.mark.parametrize("name", ["FPGrowth", "KMeans", *TREES])
+def test_parameters_and_defaults_are_mllibs(spark, name):
+    theirs, ours = mllibs(name), getattr(ml, name)
+
     def defaults(estimator):
         return {p.name: estimator.getOrDefault(p) if estimator.hasDefault(p) else None for p in estimator.params}
 
@@ -116,7 +119,7 @@ def test_sparse_vectors_give_what_dense_ones_give(spark, estimator):
     assert len({row.prediction for row in one}) > 1
 
 
-@pytest.mark.parametrize("estimator", [ml.KMeans(initMode="random"), ml.DecisionTreeClassifier(leafCol="leaf")])
+@pytest.mark.parametrize("estimator", [ml.KMeans(initMode="random"), ml.RandomForestClassifier(bootstrap=False)])
 def test_a_parameter_that_cannot_be_honoured_raises(spark, estimator):
     with pytest.raises(sm.OptionError, match="cannot honour"):
         estimator.fit(spark.createDataFrame([(Vectors.dense(1), 0.0)], ["features", "label"]))
@@ -128,3 +131,68 @@ def test_a_saved_model_is_not_overwritten_unasked(spark, tmp_path):
     with pytest.raises(sm.InputError, match="already holds a model"):
         model.save(str(tmp_path / "model"))
     assert type(model).load(str(tmp_path / "model")).getMinSupport() == 0.5
+
+
+@pytest.mark.parametrize("name", ["KMeans", *TREES])
+def test_the_added_columns_have_mllibs_types_and_metadata(spark, tmp_path, name):
+    rows = spark.range(400).selectExpr("id % 7 as x", "id % 5 as y", "double(id % 7 > 3) as label")
+    rows = VectorAssembler(inputCols=["x", "y"], outputCol="features").transform(rows)
+    params = {"k": 2} if name == "KMeans" else {"maxIter": 3} if "GBT" in name else {}
+    theirs, ours = (each(**params).fit(rows) for each in (mllibs(name), getattr(ml, name)))
+    ours.save(str(tmp_path / "model"))
+    scored = type(ours).load(str(tmp_path / "model")).transform(rows)
+    described = [[(f.name, f.dataType, f.metadata) for f in each.schema] for each in (scored, theirs.transform(rows))]
+    assert described[0] == described[1]
+    assert name == "KMeans" or scored.where("abs(prediction - label) > 0.4").isEmpty()
+
+
+@pytest.fixture(scope="module")
+def messages(spark):
+    """Each has six of 3,000 words, and up to three that tell its topic. The topic is the label."""
+    topics = "transform(sequence(0, 2), n -> concat('topic', id % 3, '-', pmod(hash(id, n), 4)))"
+    words = f"concat(transform(sequence(1, 6), n -> string(pmod(hash(n, id), 3000))), slice({topics}, 1, id % 4 + 1))"
+    rows = spark.range(0, 1500, 1, 3).selectExpr(f"{words} as words", "double(id % 3) as label", "1 + id % 2 as w")
+    return HashingTF(inputCol="words", outputCol="features", numFeatures=16_384).transform(rows)
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "DecisionTreeRegressor"])
+def test_a_tree_on_hashed_words_predicts_as_mllibs(spark, messages, tmp_path, name):
+    theirs, ours = (each(maxDepth=4, weightCol="w").fit(messages) for each in (mllibs(name), getattr(ml, name)))
+    ours.save(str(tmp_path / "model"))
+    found, expected = (
+        [row.prediction for row in model.transform(messages).collect()]
+        for model in (type(ours).load(str(tmp_path / "model")), theirs)
+    )
+    assert found == pytest.approx(expected)
+    assert ours.predict(messages.first().features) == found[0]
+
+
+def test_sparse_vectors_with_codes_gaps_and_negative_values_give_the_tree_of_dense_ones(spark):
+    rng = np.random.default_rng(0)
+    values = np.column_stack([rng.integers(12, size=900), rng.choice([0, 0, -2, -1, 3, np.nan], (900, 3))])
+    labels = (values[:, 0] % 3 == 1) + (values[:, 1] < 0) + 1.0 * np.isnan(values[:, 2]) * (values[:, 3] > 0)
+    codes = {"attrs": {"nominal": [{"idx": 0, "num_vals": 12}]}}
+
+    def probabilities(width):
+        rows = [
+            (Vectors.sparse(width, dict(enumerate(row))), float(label))
+            for row, label in zip(values, labels, strict=True)
+        ]
+        frame = spark.createDataFrame(rows, ["features", "label"]).withMetadata("features", {"ml_attr": codes})
+        return [row.probability for row in ml.DecisionTreeClassifier(maxDepth=4).fit(frame).transform(frame).collect()]
+
+    assert probabilities(20_000) == probabilities(4)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine"])
+def test_kmeans_on_hashed_words_costs_no_more_than_mllibs(spark, messages, tmp_path, distance):
+    theirs, ours = (
+        each(k=3, seed=1, distanceMeasure=distance).fit(messages) for each in (clustering.KMeans, ml.KMeans)
+    )
+    assert ours.summary.trainingCost <= 1.01 * theirs.summary.trainingCost
+    ours.save(str(tmp_path / "model"))
+    scored = ml.KMeansModel.load(str(tmp_path / "model")).transform(messages).collect()
+    points, centers = np.array([row.features.toArray() for row in scored]), np.array(ours.clusterCenters())
+    distances = pairwise_distances(points, centers, distance) ** (2 if distance == "euclidean" else 1)
+    assert [row.prediction for row in scored] == distances.argmin(axis=1).tolist()
+    assert ours.summary.trainingCost == pytest.approx(distances.min(axis=1).sum())

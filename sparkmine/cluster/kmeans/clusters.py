@@ -20,7 +20,7 @@ from sparkmine.table.features import TIMES, Feature
 from sparkmine.table.moments import Moments
 from sparkmine.table.rows import convert
 
-_VIEW_ROWS = 1500
+VIEW_ROWS = 1500
 _TRAITS = 3
 _LEAST_TRAIT = 0.25
 
@@ -48,19 +48,25 @@ class Clusters:
 
     @staticmethod
     def of_sums(sums: Sums, points: Points, drawn: Drawn) -> Clusters:
-        space = points.space
+        spread, shown = points.moments.deviation / points.space.scaling.unit, drawn.points[:VIEW_ROWS]
+        if points.space.cosine or points.space.scaling.knee is not None:
+            spread = Moments.of(drawn.points, drawn.weights).deviation
+        view = np.column_stack([principal_plane(shown), assign(shown, sums.centers).cluster])
+        return Clusters.largest_first(sums, points.features, points.space, spread, view)
+
+    @staticmethod
+    def largest_first(
+        sums: Sums, features: Sequence[Feature], space: Space, spread: FloatArray, view: FloatArray
+    ) -> Clusters:
+        """`spread` is the standard deviation of all rows, on each axis."""
         order = np.lexsort((*sums.centers.T[:8][::-1], -sums.sizes))
         tie_order, sizes, means = np.argsort(order), sums.sizes[order], sums.means[order]
         mean_distance = sums.distances[order] / sizes
         distance_sd = np.sqrt((sums.squares[order] / sizes - mean_distance**2).clip(min=0))
-        spread = points.moments.deviation / space.scaling.unit
-        if space.cosine or space.scaling.knee is not None:
-            spread = Moments.of(drawn.points, drawn.weights).deviation
         standing = (means - sizes @ means / sizes.sum()) / np.where(spread > 0, spread, np.inf)
-        shown = drawn.points[:_VIEW_ROWS]
-        view = np.column_stack([_principal_plane(shown), tie_order[assign(shown, sums.centers).cluster]])
+        view = np.column_stack([view[:, :2], tie_order[view[:, 2].astype(np.int64)]])
         figures = sizes, mean_distance, distance_sd, space.scaling.undo(means), standing, view
-        return Clusters(points.features, space, sums.centers[order], tie_order, *figures)
+        return Clusters(features, space, sums.centers[order], tie_order, *figures)
 
     @cached_property
     def axes(self) -> list[str]:
@@ -114,12 +120,14 @@ class Clusters:
         return [pa.array(values).take(place) for values in columns]
 
 
-def _principal_plane(points: FloatArray) -> FloatArray:
-    centered = points - points.mean(axis=0)
+def principal_plane(points: Any) -> FloatArray:
+    """Take a dense or a sparse matrix."""
+    # Dense coordinates near 1e9 would lose their digits in the products. Sparse ones must stay sparse.
+    points = points - points.mean(axis=0) if isinstance(points, np.ndarray) else points
     if points.shape[1] == 1:
-        return np.pad(centered, ((0, 0), (0, 1)))
+        return np.pad(points, ((0, 0), (0, 1)))
     # Subspace iteration, which stays quick at any number of dimensions.
-    axes = np.random.default_rng(0).normal(size=(points.shape[1], 2))
+    axes, mean = np.random.default_rng(0).normal(size=(points.shape[1], 2)), points.mean(axis=0)
     for _ in range(30):
-        axes = np.linalg.qr(centered.T @ (centered @ axes))[0]
-    return centered @ axes
+        axes = np.linalg.qr(points.T @ (points @ axes - mean @ axes))[0]
+    return points @ axes - mean @ axes

@@ -71,11 +71,15 @@ def fit(data: Any, options: KMeansOptions) -> KMeansModel:
     return model
 
 
-def _sample_size(k: int, work: int, width: int) -> int:
+def check_size(k: int, width: int) -> None:
     if k * width > MOST_CENTER_CELLS:
         raise LimitError(
             f"{k:,} centers of {width:,} values pass the limit of {MOST_CENTER_CELLS:,} values. Lower `k`."
         )
+
+
+def _sample_size(k: int, work: int, width: int) -> int:
+    check_size(k, width)
     size = max(int(np.clip(work // iteration_work(1, k, width), *_SAMPLE_ROWS)), _ROWS_A_CLUSTER * k)
     return min(size, _MOST_SAMPLE_CELLS // width)
 

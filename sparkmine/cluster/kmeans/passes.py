@@ -26,6 +26,8 @@ _WIDER_WORK, _WIDER_CELLS, _WIDER_ROWS_A_CLUSTER = 1_200_000_000, 8_000_000, 250
 _CLOSE_CALL, _FEW_CLOSE_CALLS = 0.1, 0.005
 """A row's margin to the next center, as a share of its squared distance; and a share of rows."""
 _QUICK_FALL, _FINISH = 4, 100
+_CHEAP_WORK = 5_000_000_000
+"""The multiplications of a pass that is not worth saving."""
 _MOST_REFILLS = 20
 _ROUNDING = 1e-15
 
@@ -67,6 +69,7 @@ class _Seen(NamedTuple):
 class Lloyd:
     def __init__(self, points: Points, options: KMeansOptions) -> None:
         self.blocks, self.space, self.sample, self.options = points.blocks, points.space, points.sample, options
+        self.is_cheap = iteration_work(points.survey.rows, max(options.ks), len(points.moments.mean)) < _CHEAP_WORK
         self.has_gaps = bool(points.survey.gaps.any()) and points.space.scaling.fill is None and not points.space.cosine
 
     def settle(self, runs: list[Run]) -> list[Run]:
@@ -94,7 +97,7 @@ class Lloyd:
         enough, own_start = self.options.tolerance * sums.sse + noise, not self.options.initial_centers
         settled = saving <= enough
         # Go past `tolerance` while each update gains under a quarter of the one before: the optimum is then near.
-        nearly_there = own_start and enough / _FINISH < saving < run.saving / _QUICK_FALL
+        nearly_there = own_start and self.is_cheap and enough / _FINISH < saving < run.saving / _QUICK_FALL
         done = saving <= noise or (settled and run.from_all_rows and not nearly_there)
         if done or run.updates >= self.options.max_iter:
             return replace(run, sums=sums, converged=settled)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array, kernel
+from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array, inlined_kernel, kernel
 
 MISSING, RARE = 0, 1
 """The bin of nulls, and in a categorical column the bin of values seen once or never."""
@@ -40,6 +40,20 @@ def look_up(bin_of_slot: np.ndarray, slots: np.ndarray, rows: np.ndarray, featur
         rows[row, np.uint64(feature)] = bin_of_slot[slots[row]]
 
 
+@inlined_kernel
+def tally(table: FloatArray, cell: int, label: float, weight: float, is_amount: bool) -> None:
+    """Add a row to the totals that start at a cell. Either way, they add up to the weight of their rows.
+
+    For classes, each has its own. For amounts they are the sum, the sum of squares, and the rest of the weight.
+    """
+    if is_amount:
+        table[np.uint64(cell)] += weight * label
+        table[np.uint64(cell + 1)] += weight * label * label
+        table[np.uint64(cell + 2)] += weight * (1 - label - label * label)
+    else:
+        table[np.uint64(cell + np.int64(label))] += weight
+
+
 @kernel
 def count_avc_sets(
     rows: np.ndarray,
@@ -48,13 +62,15 @@ def count_avc_sets(
     slot: Int32Array,
     low: int,
     first_cell: Int64Array,
-    n_classes: int,
-    table: Int64Array,
+    width: int,
+    is_amount: bool,
+    table: FloatArray,
 ) -> None:
-    """Count each class in each bin of the features from `low` on. Each slot has a table, and -1 is no slot."""
+    """Tally the rows in each bin of the features from `low` on. Each slot has a table, and -1 is no slot."""
     n_features, size = len(first_cell) - 1, first_cell[-1]
     for row in range(len(rows)):
         if slot[row] >= 0:
-            cell, weight = slot[row] * size + labels[row], weights[row]
+            first, label, weight = slot[row] * size, labels[row], np.float64(weights[row])
             for feature in range(n_features):
-                table[np.uint64(cell + first_cell[feature] + rows[row, np.uint64(low + feature)] * n_classes)] += weight
+                cell = first + first_cell[feature] + rows[row, np.uint64(low + feature)] * width
+                tally(table, cell, label, weight, is_amount)

@@ -34,4 +34,4 @@ def nested(parents, features, counts, classes, node=0):
 def shape_of(model):
     rows = sorted(model.nodes.collect())
     features = [row.feature and NAMES.index(row.feature) for row in rows]
-    return nested([row.parent for row in rows], features, [row.counts for row in rows], model.tree.classes.names)
+    return nested([row.parent for row in rows], features, [row.counts for row in rows], model.target.names)

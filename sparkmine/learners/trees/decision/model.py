@@ -15,15 +15,15 @@ from sparkmine.learners.trees.decision.sql import case_expression
 from sparkmine.learners.trees.decision.tables import node_table, read_tree, rule_table
 from sparkmine.learners.trees.decision.tree import Tree
 from sparkmine.learners.trees.decision.wording import outline
+from sparkmine.learners.trees.importance import ranked_shares, with_importances
 from sparkmine.model.scoring import Scorer
 from sparkmine.report.parts import Page
 from sparkmine.storage.results import SavedResult
 from sparkmine.storage.small_tables import SmallTable
 from sparkmine.table.classes import Classes
 from sparkmine.table.features import Feature
+from sparkmine.table.quantity import Quantity
 from sparkmine.table.trends import trend_sql
-
-_ADDED = ["prediction", "probabilities", "rule"]
 
 
 class TreeModel(LearnerModel):
@@ -36,7 +36,7 @@ class TreeModel(LearnerModel):
 
     @cached_property
     def rules(self) -> DataFrame:
-        """One row a leaf: `node`, `rule`, `prediction`, `rows`, the class `shares`, and `probabilities`."""
+        """One row a leaf: `node`, `rule`, `prediction`, `rows`, and `shares` and `probabilities` or a `deviation`."""
         return self._rules.frame(self.spark)
 
     @cached_property
@@ -49,11 +49,12 @@ class TreeModel(LearnerModel):
         """Each feature's share of the gain of all splits, largest first."""
         nodes = self.tree.nodes
         gains = np.bincount(nodes.feature + 1, nodes.gain * (nodes.counts @ self.tree.class_weights))[1:]
-        shares = {f.name: float(gain / (gains.sum() or 1)) for f, gain in zip(self.inputs, gains, strict=True)}
-        return dict(sorted((dict.fromkeys(self.summary["features"], 0.0) | shares).items(), key=lambda pair: -pair[1]))
+        return ranked_shares(
+            self.summary["features"], {f.name: float(g) for f, g in zip(self.inputs, gains, strict=True)}
+        )
 
     def page(self) -> Page:
-        return page(self.tree, self.importances, super().page())
+        return page(self.tree, with_importances(super().page(), self.importances, self.target.label.name))
 
     def to_text(self, max_depth: int | None = None) -> str:
         return "\n".join(outline(self.tree, max_depth))
@@ -70,8 +71,8 @@ class TreeModel(LearnerModel):
         return rule_table(self.tree)
 
     def _make_scorer(self) -> Scorer:
-        added = T.StructType([self._rules.schema[name] for name in _ADDED])
-        return Scorer(self.inputs, partial(leaf_places, self.tree), added, self._rules.table.select(_ADDED))
+        added = T.StructType([self._rules.schema[name] for name in (*super()._make_scorer().added.names, "rule")])
+        return Scorer(self.inputs, partial(leaf_places, self.tree), added, self._rules.table.select(added.names))
 
     def _sheets(self) -> dict[str, DataFrame]:
         return {"rules": self._by_class(self._by_class(self.rules, "shares", "share"), "probabilities", "probability")}
@@ -82,8 +83,10 @@ class TreeModel(LearnerModel):
         return {"nodes": node_table(tree), "rules": self._rules}, state
 
     @classmethod
-    def _read_predictor(cls, options: Any, result: SavedResult, features: Sequence[Feature], classes: Classes) -> Tree:
-        return read_tree(result, features, classes)
+    def _read_predictor(
+        cls, options: Any, result: SavedResult, features: Sequence[Feature], target: Classes | Quantity
+    ) -> Tree:
+        return read_tree(result, features, target)
 
 
 def leaf_places(tree: Tree, batch: pa.RecordBatch) -> list[np.ndarray]:

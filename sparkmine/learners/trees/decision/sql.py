@@ -9,18 +9,19 @@ from sparkmine.columns import quoted
 from sparkmine.learners.trees.decision.tree import Tree
 from sparkmine.learners.trees.decision.wording import value_text
 from sparkmine.table.features import Feature
+from sparkmine.table.quantity import Quantity
 
 
 def case_expression(tree: Tree, computed: Mapping[str, str]) -> str:
     """Write nested CASEs. `computed` holds the SQL of the features that are not columns of the input."""
-    label_type = tree.classes.label.dataType
-    names = [text_literal(name) for name in tree.classes.names]
-    is_text = isinstance(label_type, T.StringType)
-    labels = names if is_text else [f"CAST({name} AS {label_type.simpleString()})" for name in names]
+    label_type = tree.target.label.dataType
 
     def expression(node: int, indent: str) -> str:
         if not tree.children[node]:
-            return labels[tree.predicted[node]]
+            if isinstance(tree.target, Quantity):
+                return f"{float(tree.predicted[node])!r}D"
+            name = text_literal(tree.verdict(node))
+            return name if isinstance(label_type, T.StringType) else f"CAST({name} AS {label_type.simpleString()})"
         feature = tree.features[tree.nodes.feature[node]]
         value = f"({computed[feature.name]})" if feature.name in computed else quoted(feature.name)
         results = {child: expression(child, indent + "  ") for child in tree.children[node]}

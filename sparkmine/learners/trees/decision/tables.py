@@ -1,6 +1,7 @@
 """A tree as tables, and back."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,28 +11,32 @@ from sparkmine.engine.batches import as_lists, as_maps
 from sparkmine.engine.keys import places_in
 from sparkmine.learners.trees.decision.tree import Tree
 from sparkmine.learners.trees.decision.wording import rule_texts
+from sparkmine.learners.trees.growing.kernels.criteria import VARIANCE, impurities
 from sparkmine.learners.trees.growing.kernels.nodes import LEAF, Nodes, depths
-from sparkmine.learners.trees.growing.probabilities import node_probabilities
+from sparkmine.learners.trees.growing.parameters import node_outputs
 from sparkmine.storage.results import SavedResult
 from sparkmine.storage.small_tables import SmallTable
 from sparkmine.table.classes import Classes
 from sparkmine.table.features import Feature
 from sparkmine.table.kernels.bins import MISSING, RARE
+from sparkmine.table.quantity import Quantity
 
 
 def rule_table(tree: Tree) -> SmallTable:
-    leaves, classes = tree.leaves, tree.classes
-    counts = tree.nodes.counts[leaves]
-
-    shares = T.MapType(T.StringType(), T.DoubleType())
-    columns = {
+    leaves, target, shares = tree.leaves, tree.target, T.MapType(T.StringType(), T.DoubleType())
+    counts, rows = tree.nodes.counts[leaves], tree.rows[leaves]
+    columns: dict[str, tuple[T.DataType, Any]] = {
         "node": (T.IntegerType(), leaves),
         "rule": (T.StringType(), rule_texts(tree, leaves)),
-        "prediction": (classes.label.dataType, classes.values.take(tree.predicted[leaves])),
-        "rows": (T.DoubleType(), counts.sum(axis=1)),
-        "shares": (shares, as_maps(classes.names, counts / counts.sum(axis=1, keepdims=True))),
-        "probabilities": (shares, as_maps(classes.names, tree.probabilities[leaves])),
+        "prediction": (T.DoubleType(), tree.predicted[leaves]),
+        "rows": (T.DoubleType(), rows),
     }
+    if isinstance(target, Classes):
+        columns["prediction"] = target.label.dataType, target.values.take(tree.predicted[leaves])
+        columns["shares"] = shares, as_maps(target.names, counts / rows[:, None])
+        columns["probabilities"] = shares, as_maps(target.names, tree.outputs[leaves])
+    else:
+        columns["deviation"] = T.DoubleType(), np.sqrt(impurities(counts, VARIANCE) / rows) * target.unit
     schema = T.StructType([T.StructField(name, kind) for name, (kind, _) in columns.items()])
     return SmallTable(pa.table({name: values for name, (_, values) in columns.items()}), schema)
 
@@ -54,7 +59,7 @@ def node_table(tree: Tree) -> SmallTable:
     return SmallTable.of(pa.table(columns))
 
 
-def read_tree(result: SavedResult, features: Sequence[Feature], classes: Classes) -> Tree:
+def read_tree(result: SavedResult, features: Sequence[Feature], target: Classes | Quantity) -> Tree:
     table, rules = (result.small_table(name).table.sort_by("node").combine_chunks() for name in ("nodes", "rules"))
     n, parent = table.num_rows, table["parent"].fill_null(-1).to_numpy().astype(np.int64)
     feature = places_in(table["feature"], pa.array([each.name for each in features], pa.string()))
@@ -71,9 +76,8 @@ def read_tree(result: SavedResult, features: Sequence[Feature], classes: Classes
     nodes = Nodes(parent, feature, np.full((n, 2), -1), is_default, counts, gain, score, parent * 0, listed)
     weights, corrections = (np.array(result.run["model"][name]) for name in ("class_weights", "corrections"))
     alpha, smoothing = (result.run["metrics"][name] for name in ("alpha", "smoothing"))
-    probabilities = node_probabilities(parent, counts * weights, smoothing, corrections)
+    outputs = node_outputs(target, parent, counts * weights, smoothing, corrections)
     # Leaves predict what was saved, whatever release reads them.
-    probabilities[rules["node"].to_numpy()] = (
-        rules["probabilities"].chunk(0).items.to_numpy().reshape(rules.num_rows, -1)
-    )
-    return Tree(nodes, thresholds, probabilities, features, classes, weights, corrections, alpha, smoothing)
+    saved = rules["probabilities"].chunk(0).items if isinstance(target, Classes) else rules["prediction"]
+    outputs[rules["node"].to_numpy()] = saved.to_numpy().reshape(rules.num_rows, -1)
+    return Tree(nodes, thresholds, outputs, features, target, weights, corrections, alpha, smoothing)

@@ -10,12 +10,15 @@ import numpy as np
 from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array
 from sparkmine.learners.predictor import Predictor
 from sparkmine.learners.training import Training
-from sparkmine.learners.trees.growing.kernels.nodes import LEAF, Nodes, Router, depths, route, router
-from sparkmine.learners.trees.growing.probabilities import node_probabilities
-from sparkmine.table.bins import Bins
+from sparkmine.learners.trees.growing.kernels.nodes import LEAF, Nodes, depths
+from sparkmine.learners.trees.growing.kernels.routing import Router, by_column, route, router
+from sparkmine.learners.trees.growing.kernels.shapley import shapley_values
+from sparkmine.learners.trees.growing.parameters import node_outputs, value_thresholds
+from sparkmine.report.parts import spelled
 from sparkmine.table.classes import Classes
 from sparkmine.table.features import Feature
 from sparkmine.table.kernels.bins import FEW_CATEGORIES, MISSING, RARE
+from sparkmine.table.quantity import Quantity
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,11 @@ class Tree(Predictor):
     nodes: Nodes
     thresholds: FloatArray
     """A number goes left if it is at most this. NaN unless the node splits on a number."""
-    probabilities: FloatArray
+    outputs: FloatArray
+    """For each node, a row of class probabilities or of one amount."""
     features: Sequence[Feature]
     """Those that the tree splits on."""
-    classes: Classes
+    target: Classes | Quantity
     class_weights: FloatArray
     corrections: FloatArray
     """The factors on each class's share that undo resampling."""
@@ -35,24 +39,25 @@ class Tree(Predictor):
 
     @staticmethod
     def of_bins(nodes: Nodes, training: Training, alpha: float, smoothing: float) -> Tree:
-        binning, thresholds = training.binning, np.full(len(nodes.parent), np.nan)
+        binning, weights, corrections = training.binning, training.class_weights, training.corrections
+        thresholds = value_thresholds(nodes.feature, nodes.cut, binning.bins)
         used, number = np.unique(np.append(nodes.feature, LEAF), return_inverse=True)
-        for place in used[1:]:
-            if not binning.bins[place].feature.categorical:
-                own = nodes.feature == place
-                thresholds[own] = _midpoints(binning.bins[place], *nodes.cut[own].T)
-        nodes, features = nodes._replace(feature=number[:-1] - 1), [binning.bins[place].feature for place in used[1:]]
-        weights, corrections = training.class_weights, training.corrections
-        probabilities = node_probabilities(nodes.parent, nodes.counts * weights, smoothing, corrections)
-        return Tree(
-            nodes, thresholds, probabilities, features, binning.classes, weights, corrections, float(alpha), smoothing
-        )
+        nodes = nodes._replace(feature=number[:-1] - 1, gain=nodes.gain * impurity_unit(binning.target))
+        features = [binning.bins[place].feature for place in used[1:]]
+        outputs = node_outputs(binning.target, nodes.parent, nodes.counts * weights, smoothing, corrections)
+        return Tree(nodes, thresholds, outputs, features, binning.target, weights, corrections, float(alpha), smoothing)
 
     def predict(self, values: FloatArray) -> tuple[FloatArray, Int32Array]:
         """A row's place is the number of its leaf."""
-        # NumPy calls a single row or column row-major, and numba would compile once more for that.
-        padded = values if min(values.shape) > 1 else np.asfortranarray(np.pad(values, (0, 2)))
-        return self.probabilities, route(padded, self.router, np.nan)[: len(values)]
+        return self.outputs, route(by_column(values), self.router, np.nan, 0)[: len(values)]
+
+    def contributions(self, values: FloatArray, outputs: np.ndarray) -> FloatArray:
+        tree = self.router, self.nodes.parent, self.rows, np.ascontiguousarray(self.outputs), np.zeros(1, np.int64)
+        return shapley_values(values, *tree, outputs, np.arange(len(self.features)), len(self.features))
+
+    @property
+    def base_scores(self) -> FloatArray:
+        return self.rows[self.leaves] @ self.outputs[self.leaves] / self.rows[0]
 
     def reads(self, trained_on: Sequence[Feature]) -> Sequence[Feature]:
         return self.features
@@ -70,8 +75,20 @@ class Tree(Predictor):
         return router(self.nodes, self.thresholds)
 
     @cached_property
-    def predicted(self) -> Int64Array:
-        return self.probabilities.argmax(axis=1)
+    def predicted(self) -> np.ndarray:
+        """Each node's class, or its amount."""
+        return self.target.decide(self.outputs) if isinstance(self.target, Classes) else self.outputs[:, 0]
+
+    @cached_property
+    def rows(self) -> FloatArray:
+        rows = self.nodes.counts.sum(axis=1)
+        return rows.round(7) if isinstance(self.target, Quantity) else rows
+
+    def verdict(self, node: int) -> str:
+        """Spell a node's prediction."""
+        if isinstance(self.target, Classes):
+            return self.target.names[self.predicted[node]]
+        return spelled(float(self.predicted[node]), 6)
 
     @cached_property
     def leaves(self) -> Int64Array:
@@ -107,8 +124,6 @@ class Tree(Predictor):
         return [feature.categories.texts.to_pylist() if feature.categories else [] for feature in self.features]
 
 
-def _midpoints(bins: Bins, last_left: Int64Array, first_right: Int64Array) -> FloatArray:
-    low, high = bins.high[last_left - 1], bins.low[np.maximum(first_right, 1) - 1]
-    middle = low / 2 + high / 2
-    # Between neighbouring floats the midpoint may round up to the higher one.
-    return np.where(first_right < 0, np.inf, np.where(middle < high, middle, low))
+def impurity_unit(target: Classes | Quantity) -> float:
+    """Give the factor from an impurity of the standardised amounts to one in the user's units."""
+    return target.unit**2 if isinstance(target, Quantity) else 1.0

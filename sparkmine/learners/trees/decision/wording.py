@@ -9,6 +9,7 @@ import numpy as np
 
 from sparkmine.engine.compiling import Int64Array
 from sparkmine.learners.trees.decision.tree import Tree
+from sparkmine.table.classes import Classes
 from sparkmine.table.features import TIMES, Feature
 
 _MOST_NAMED = 12
@@ -64,7 +65,7 @@ def step_text(tree: Tree, node: int) -> str:
 
 def rule_texts(tree: Tree, leaves: Int64Array) -> list[str]:
     """Word the path to each of the leaves, with one condition for each feature."""
-    parents, features, names = tree.nodes.parent.tolist(), tree.nodes.feature.tolist(), tree.classes.names
+    parents, features = tree.nodes.parent.tolist(), tree.nodes.feature.tolist()
 
     @cache
     def path(node: int) -> dict[int, tuple[Condition, str]]:
@@ -76,15 +77,15 @@ def rule_texts(tree: Tree, leaves: Int64Array) -> list[str]:
 
     conditions = (" AND ".join(text for _, text in path(leaf).values()) or "true" for leaf in leaves.tolist())
     return [
-        f"IF {text} THEN {tree.classes.label.name} = {names[label]}"
-        for text, label in zip(conditions, tree.predicted[leaves], strict=True)
+        f"IF {text} THEN {tree.target.label.name} = {tree.verdict(leaf)}"
+        for text, leaf in zip(conditions, leaves.tolist(), strict=True)
     ]
 
 
 def outline(tree: Tree, max_depth: int | None, node: int = 0, depth: int = 0) -> Iterator[str]:
-    best, rows = tree.predicted[node], tree.nodes.counts[node].sum()
+    share = f"{tree.outputs[node, tree.predicted[node]]:.0%} of " if isinstance(tree.target, Classes) else ""
     cut_off = depth == max_depth and tree.children[node]
-    verdict = f"{tree.classes.names[best]} ({tree.probabilities[node, best]:.0%} of {rows:,.0f} rows)"
+    verdict = f"{tree.verdict(node)} ({share}{tree.rows[node]:,.0f} rows)"
     step = step_text(tree, node) if node else "all rows"
     yield f"{'|   ' * depth}{step}: {verdict}{' ...' if cut_off else ''}"
     for child in () if cut_off else tree.children[node]:

@@ -17,17 +17,9 @@ from sparkmine.engine.kernels.arrays import positions_by_group
 from sparkmine.engine.sharing import Shared
 from sparkmine.engine.summing import sum_over_tasks
 from sparkmine.errors import LimitError
-from sparkmine.learners.trees.growing.kernels.criteria import choose_feature
-from sparkmine.learners.trees.growing.kernels.nodes import (
-    LEAF,
-    Nodes,
-    breadth_first,
-    depths,
-    graft,
-    route,
-    router,
-    single_leaf,
-)
+from sparkmine.learners.trees.growing.kernels.criteria import VARIANCE, choose_feature, impurities
+from sparkmine.learners.trees.growing.kernels.nodes import LEAF, Nodes, breadth_first, depths, graft, single_leaf
+from sparkmine.learners.trees.growing.kernels.routing import route, router
 from sparkmine.learners.trees.growing.kernels.splitting import GrowthParams
 from sparkmine.learners.trees.growing.kernels.subtree import grow_subtree
 from sparkmine.learners.trees.growing.pruning import Pruner
@@ -44,22 +36,17 @@ class Growth:
     """One tree as it grows. `pick` gives its rows of a block."""
 
     def __init__(
-        self,
-        pick: Callable[[Examples], Examples],
-        params: GrowthParams,
-        prune: Pruner,
-        rows: int,
-        class_rows: FloatArray,
+        self, pick: Callable[[Examples], Examples], params: GrowthParams, prune: Pruner, rows: int, totals: FloatArray
     ) -> None:
         self.pick, self.params, self.prune = pick, params, prune
-        self.nodes, self.sizes, self.tried = single_leaf(class_rows), np.array([float(rows)]), np.zeros(1, np.bool_)
+        self.nodes, self.sizes, self.tried = single_leaf(totals), np.array([float(rows)]), np.zeros(1, np.bool_)
 
     @property
     def waiting(self) -> np.ndarray:
         """Mark the leaves that may yet be split."""
         nodes, params, counts = self.nodes, self.params, self.nodes.counts * self.params.class_weights
-        impurity = counts.sum(axis=1) - (counts**2).sum(axis=1) / counts.sum(axis=1)
-        mixed = ((counts > 0).sum(axis=1) > 1) & (impurity > params.leaf_cost) & (len(params.n_bins) > 0)
+        mixed = ((counts > 0).sum(axis=1) > 1) | (params.criterion == VARIANCE)
+        mixed &= (impurities(counts, params.criterion) > params.leaf_cost) & (len(params.n_bins) > 0)
         return (nodes.feature == LEAF) & ~self.tried & mixed & (depths(nodes.parent) < params.max_depth)
 
     def graft(self, subtrees: Sequence[tuple[int, Nodes]]) -> None:
@@ -109,26 +96,26 @@ class Grower:
                 first_cell = np.concatenate([[0], np.cumsum(cells[low:high])])
                 for (tree, node), own, group in zip(batch, stumps, self._count(batch, low, first_cell), strict=True):
                     *avc_sets, [tree.sizes[node]] = np.split(group, first_cell[1:])
-                    own += (_stump(avc.reshape(-1, n_classes), n, tree.params) for n, avc in enumerate(avc_sets, low))
+                    own += (stump(avc.reshape(-1, n_classes), n, tree.params) for n, avc in enumerate(avc_sets, low))
             for (tree, node), own in zip(batch, stumps, strict=True):
-                gains = np.array([stump.gain[0] if len(stump.gain) > 1 else -1.0 for stump in own])
-                best = choose_feature(gains, np.array([stump.score[0] for stump in own]), tree.params.criterion)
+                gains = np.array([each.gain[0] if len(each.gain) > 1 else -1.0 for each in own])
+                best = choose_feature(gains, np.array([each.score[0] for each in own]), tree.params.criterion)
                 tree.tried[node] = True
                 if best >= 0:
                     chosen[tree].append((node, own[best]))
         return chosen
 
-    def _count(self, batch: Leaves, low: int, first_cell: Int64Array) -> Int64Array:
+    def _count(self, batch: Leaves, low: int, first_cell: Int64Array) -> FloatArray:
         """Give each leaf a row: its AVC-sets for a run of features, and then its number of rows."""
         routed, n_leaves, n_classes = self._routing(batch), len(batch), len(batch[0][0].params.class_weights)
-        cells = n_leaves * int(first_cell[-1])
+        cells, is_amount = n_leaves * int(first_cell[-1]), batch[0][0].params.criterion == VARIANCE
 
-        def count(blocks: Iterator[Examples]) -> Int64Array:
-            table = np.zeros(cells + n_leaves, np.int64)
+        def count(blocks: Iterator[Examples]) -> np.ndarray:
+            table = np.zeros(cells + n_leaves)
             for rows, slot in (pair for block in blocks for pair in routed(block)):
-                count_avc_sets(rows.bins, rows.target, rows.weights, slot, low, first_cell, n_classes, table)
+                count_avc_sets(rows.bins, rows.target, rows.weights, slot, low, first_cell, n_classes, is_amount, table)
                 table[cells:] += np.bincount(slot + 1, minlength=n_leaves + 1)[1:]
-            return table
+            return table if is_amount else table.astype(np.int64)
 
         table = sum_over_tasks(self.blocks, count, cells + n_leaves)
         return np.column_stack([table[:cells].reshape(n_leaves, -1), table[cells:]])
@@ -149,10 +136,8 @@ class Grower:
 
         def finish(group: tuple[int, Iterator[Examples]]) -> tuple[int, Nodes]:
             params, prune, depth, most = plans[group[0]]
-            columns = zip(*((each.bins, each.target, each.weights) for each in group[1]), strict=True)
-            bins, labels, weights = map(np.concatenate, columns)
-            del columns
-            subtree = prune(grow_subtree(bins, labels, weights, params, depth))
+            rows = Examples.joined(group[1])
+            subtree = prune(grow_subtree(rows.bins, rows.target, rows.weights, params, depth))
             if len(subtree.parent) > max(most, 1000):
                 raise LimitError(
                     "The tree has too many nodes to hold. Lower `max_depth`, or raise `min_leaf` or `alpha`."
@@ -174,19 +159,26 @@ class Grower:
         def routed(block: Examples) -> Iterator[tuple[Examples, Int32Array]]:
             for pick, (tree, slot_of) in zip(picks, shared.value, strict=True):
                 rows = pick(block)
-                yield rows, slot_of[route(rows.bins, tree, float(MISSING))]
+                yield rows, slot_of[route(rows.bins, tree, float(MISSING), 0)]
 
         return routed
 
 
-def _stump(avc: Int64Array, feature: int, params: GrowthParams) -> Nodes:
-    """Split on one feature, by growing one level from the AVC-set's cells as weighted rows."""
-    own, (bins, labels) = slice(feature, feature + 1), np.nonzero(avc)
-    rows = bins.astype(np.min_scalar_type(params.n_bins.max() - 1)).reshape(-1, 1)
+def stump(avc: np.ndarray, feature: int, params: GrowthParams) -> Nodes:
+    """Split on one feature, by growing one level from weighted rows that add up to the AVC-set."""
+    if params.criterion == VARIANCE:
+        # Two rows, a standard deviation to each side of the mean, have the totals of a bin.
+        bins = np.flatnonzero(avc.any(axis=1)).repeat(2)
+        weights = avc[bins].sum(axis=1) / 2
+        means, squares = avc[bins, :2].T / (2 * weights)
+        labels = means + np.sqrt((squares - means**2).clip(min=0)) * np.resize([-1, 1], len(bins))
+    else:
+        (bins, labels), weights = np.nonzero(avc), avc[avc > 0]
+    own, rows = slice(feature, feature + 1), bins.astype(np.min_scalar_type(params.n_bins.max() - 1)).reshape(-1, 1)
     alone = params._replace(max_depth=1, n_bins=params.n_bins[own], categorical=params.categorical[own])
-    stump = grow_subtree(rows, labels.astype(np.uint16), avc[avc > 0], alone)
-    stump.feature[stump.feature != LEAF] = feature
-    return stump
+    nodes = grow_subtree(rows, labels, weights, alone)
+    nodes.feature[nodes.feature != LEAF] = feature
+    return nodes
 
 
 def _runs_within(cells: Int64Array, most: int) -> Iterator[tuple[int, int]]:

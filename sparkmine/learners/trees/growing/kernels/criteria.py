@@ -1,23 +1,35 @@
-"""The split criteria, each a small function of class counts."""
+"""The split criteria, each a small function of class counts, or of the totals of an amount."""
 
 import math
 
 import numpy as np
 
-from sparkmine.engine.compiling import FloatArray, kernel
+from sparkmine.engine.compiling import FloatArray, inlined_kernel, kernel
 
-GINI, ENTROPY, GAIN_RATIO, CHI2 = range(4)
+GINI, ENTROPY, GAIN_RATIO, CHI2, VARIANCE = range(5)
 TIE = 1e-10
 """Scores closer than this are equal, and the first wins. Rounding then never decides a split."""
 
 
-@kernel
+def impurities(counts: FloatArray, criterion: int) -> FloatArray:
+    """Give what pruning counts for each node: its Gini impurity or its variance, times its weight."""
+    totals = counts.sum(axis=1)
+    if criterion != VARIANCE:
+        return totals - (counts**2).sum(axis=1) / totals
+    squares = counts[:, 1] - counts[:, 0] ** 2 / totals
+    return np.where(squares > TIE * counts[:, 1], squares, 0)
+
+
+@inlined_kernel
 def branch_cost(counts: FloatArray, row: int, criterion: int, node: FloatArray) -> float:
     """Give the cost of a branch with `counts[row]`. A split gains its node's cost less its branches'.
 
-    Gini and entropy are times the weight. For chi2 the gain is the statistic over the node's weight.
+    Gini, entropy and variance are times the weight. For chi2 the gain is the statistic over the node's weight.
     """
     total = terms = 0.0
+    if criterion == VARIANCE:
+        total = counts[row, 0] + counts[row, 1] + counts[row, 2]
+        return counts[row, 1] - counts[row, 0] ** 2 / total if total > 0 else 0.0
     for label in range(len(node)):
         count = counts[row, label]
         total += count

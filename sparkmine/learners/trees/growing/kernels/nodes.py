@@ -1,12 +1,11 @@
-"""A tree as flat arrays, and the ways to walk, cut and join one."""
+"""A tree as flat arrays, and the ways to cut and join one."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparkmine.engine.compiling import BoolArray, FloatArray, Int32Array, Int64Array, kernel
-from sparkmine.engine.kernels.arrays import offsets_of, skip_below
+from sparkmine.engine.compiling import BoolArray, FloatArray, Int64Array, kernel
 
 LEAF = -1
 
@@ -22,7 +21,7 @@ class Nodes(NamedTuple):
     is_default: BoolArray
     """Whether the node takes its parent's missing numbers, or the categories that no sibling lists."""
     counts: FloatArray
-    """A row of each class's weight."""
+    """A row of totals, which add up to the node's weight. See `table.kernels.bins.tally`."""
     gain: FloatArray
     score: FloatArray
     choices: Int64Array
@@ -31,63 +30,17 @@ class Nodes(NamedTuple):
     """Rows of a node and one category that leads to it."""
 
 
-class Router(NamedTuple):
-    feature: Int32Array
-    threshold: FloatArray
-    """NaN for a categorical split."""
-    first_child: Int32Array
-    default_child: Int32Array
-    list_starts: Int32Array
-    codes: Int32Array
-    children: Int32Array
-
-
 def single_leaf(counts: FloatArray) -> Nodes:
     none, zero = np.full(1, -1), np.zeros(1)
     cut, listed = np.full((1, 2), -1), np.zeros((0, 2), np.int64)
     return Nodes(none, none.copy(), cut, np.zeros(1, np.bool_), counts[None], zero, zero.copy(), none * 0, listed)
 
 
-def router(nodes: Nodes, threshold: FloatArray | None = None) -> Router:
-    """Prepare to route raw values by the given thresholds, or bins by the cuts."""
-    if threshold is None:
-        low, high = nodes.cut.T
-        threshold = np.where(low < 0, np.nan, np.where(high < 0, np.inf, (low + high) / 2))
-    n, child = len(nodes.parent), np.arange(len(nodes.parent), dtype=np.int32)
-    first, default = np.zeros(n, np.int32), np.zeros(n, np.int32)
-    first[nodes.parent[:0:-1]] = child[:0:-1]
-    default[nodes.parent[nodes.is_default]] = child[nodes.is_default]
-    owner = nodes.parent[nodes.listed[:, 0]]
-    children, codes = nodes.listed[np.lexsort((nodes.listed[:, 1], owner))].T.astype(np.int32, order="C")
-    starts = offsets_of(np.bincount(owner, minlength=n))
-    return Router(nodes.feature.astype(np.int32), threshold, first, default, starts, codes, children)
-
-
-@kernel
-def route(rows: np.ndarray, tree: Router, missing: float) -> Int32Array:
-    """Find each row's leaf. A number that is NaN or equals `missing` takes the default branch."""
-    feature, threshold, first_child, default_child, starts, codes, children = tree
-    leaves = np.empty(len(rows), np.int32)
-    for row in range(len(rows)):
-        node = np.uint32(0)
-        while feature[node] != LEAF:
-            value, child = np.float64(rows[row, np.uint32(feature[node])]), default_child[node]
-            if np.isnan(threshold[node]):
-                place = skip_below(codes, np.int64(starts[node]), np.int64(starts[node + 1]), np.int32(value))
-                if place < starts[node + 1] and codes[place] == value:
-                    child = children[place]
-            elif value == value and value != missing:
-                child = first_child[node] + (value > threshold[node])
-            node = np.uint32(child)
-        leaves[row] = node
-    return leaves
-
-
 @kernel
 def depths(parent: Int64Array) -> Int64Array:
     depth = np.zeros(len(parent), np.int64)
     for node in range(1, len(parent)):
-        depth[node] = depth[parent[node]] + 1
+        depth[node] = depth[parent[node]] + 1 if parent[node] >= 0 else 0
     return depth
 
 
@@ -95,7 +48,7 @@ def depths(parent: Int64Array) -> Int64Array:
 def sum_upwards(parent: Int64Array, counts: FloatArray) -> FloatArray:
     """Add each node's row to its parent's, in place."""
     for node in range(len(parent) - 1, 0, -1):
-        for label in range(counts.shape[1]):
+        for label in range(counts.shape[1] if parent[node] >= 0 else 0):
             counts[parent[node], label] += counts[node, label]
     return counts
 
@@ -121,7 +74,7 @@ def cheapest_leaves(parent: Int64Array, as_leaf: FloatArray, to_split: FloatArra
     below, is_leaf = np.zeros(len(parent)), np.ones(len(parent), np.bool_)
     for node in range(len(parent) - 1, -1, -1):
         split = below[node] + to_split[node]
-        is_leaf[node] |= as_leaf[node] <= split + 1e-9 * (1 + split)
+        is_leaf[node] |= as_leaf[node] <= split + 1e-9 * abs(split) + 1e-14
         if node:
             is_leaf[parent[node]] = False
             below[parent[node]] += as_leaf[node] if is_leaf[node] else split
@@ -157,6 +110,32 @@ def graft(nodes: Nodes, subtrees: Sequence[tuple[int, Nodes]]) -> Nodes:
         parts.append(below._replace(parent=parent, listed=subtree.listed + np.array([size - 1, 0])))
         size += len(parent)
     return Nodes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def side_by_side[Tree: tuple[np.ndarray, ...]](trees: Sequence[Tree]) -> Tree:
+    """Number the nodes of several trees in one run. Each has a `parent` and a `listed`, as `Nodes` has."""
+    parts: list[Any] = list(trees)
+    firsts = np.cumsum([0, *(len(tree.parent) for tree in parts)]).tolist()
+    shifted = (
+        tree._replace(
+            parent=np.where(tree.parent < 0, -1, tree.parent + first),
+            listed=tree.listed + np.array([first, 0], tree.listed.dtype),
+        )
+        for tree, first in zip(parts, firsts, strict=False)
+    )
+    return parts[0]._make(map(np.concatenate, zip(*shifted, strict=True)))
+
+
+@kernel
+def leaf_ranks(parent: Int64Array, feature: Int64Array) -> Int64Array:
+    """Number the leaves of each tree from left to right."""
+    below = sum_upwards(parent, (feature == LEAF).astype(np.float64).reshape(-1, 1))
+    ranks = np.zeros(len(parent), np.int64)
+    for node in range(len(parent)):
+        if parent[node] >= 0:
+            is_first = parent[node - 1] != parent[node]
+            ranks[node] = ranks[parent[node]] if is_first else ranks[node - 1] + np.int64(below[node - 1, 0])
+    return ranks
 
 
 def breadth_first(nodes: Nodes) -> Nodes:

@@ -11,6 +11,7 @@ from sparkmine.learners.trees.growing.kernels.criteria import (
     GAIN_RATIO,
     GINI,
     TIE,
+    VARIANCE,
     branch_cost,
     log_chi2_tail,
     log_groupings,
@@ -31,11 +32,14 @@ class GrowthParams(NamedTuple):
     min_leaf: float
     min_gain: float
     leaf_cost: float
-    """A node whose Gini cost is at most this could never pay for a split."""
+    """A node whose impurity is at most this could never pay for a split."""
     row_weight: float
     class_weights: FloatArray
     n_bins: Int32Array
     categorical: BoolArray
+    tried_features: int = 0
+    """For a forest, how many random features each node chooses from. 0 is all."""
+    seed: int = 0
 
 
 class Avc(NamedTuple):
@@ -81,7 +85,11 @@ def best_prefix(
 ) -> tuple[float, int]:
     """Add the rows of `order` to `sides[LEFT]` one by one, or try each `alone`. Give the least cost, and where."""
     last = len(node)
-    best, best_at, tie = np.inf, -1, TIE * (1.0 if criterion == CHI2 else sides[WHOLE, last])
+    best, best_at, tie = (
+        np.inf,
+        -1,
+        TIE * (1.0 if criterion == CHI2 else sides[WHOLE, 1 if criterion == VARIANCE else last]),
+    )
     for at in range(n):
         for label in range(last + 1):
             sides[LEFT, label] = counts[order[at], label] + (0.0 if alone else sides[LEFT, label])
@@ -163,9 +171,11 @@ def split_in_two(avc: Avc, n: int, params: GrowthParams, tie: float, optimism: f
         for at in range(n):
             branch[at] = at != alone
     n_groups = pool_small(avc, n, SMALL_CATEGORY if many else 0.0)
-    exhaustive = last > 2 and n <= EVERY_SUBSET
-    for trial in range((1 << (n - 1)) - 1 if exhaustive else 1 if last == 2 else last):
-        if not exhaustive and node[trial] == 0:
+    # Ordering by the mean finds the best subset for an amount too (Fisher, 1958).
+    one_order = last == 2 or params.criterion == VARIANCE
+    exhaustive = not one_order and n <= EVERY_SUBSET
+    for trial in range((1 << (n - 1)) - 1 if exhaustive else 1 if one_order else last):
+        if not (exhaustive or one_order) and node[trial] == 0:
             continue
         for group in range(n_groups):
             if exhaustive:
@@ -251,10 +261,12 @@ def best_split(avc: Avc, n: int, categorical: bool, params: GrowthParams) -> tup
     last, weight, classes = len(node), 0.0, 0
     for label in range(last):
         weight, classes = weight + node[label], classes + (node[label] > 0)
-    scale = 1.0 if criterion == CHI2 else weight
+    # For an amount, rounding errors follow the sum of squares.
+    scale = 1.0 if criterion == CHI2 else node[1] if criterion == VARIANCE else weight
     whole = branch_cost(sides, np.int64(WHOLE), criterion, node)
     # About what one free choice gains on pure noise.
-    optimism = whole / weight if criterion == GINI else (classes - 1) * (1 / weight if criterion == CHI2 else 0.72)
+    optimism = (classes - 1) * (1 / weight if criterion == CHI2 else 0.72)
+    optimism = whole / weight if criterion in (GINI, VARIANCE) else optimism
     for at in range(n):
         branch[at] = 0
     choices = 0
@@ -284,7 +296,7 @@ def best_split(avc: Avc, n: int, categorical: bool, params: GrowthParams) -> tup
             for label in range(last):
                 share += groups[group, label] / weight
             information -= share * math.log2(share)
-    gain, score = max(gain / scale, 0.0), (gain - choices * optimism) / scale
+    gain, score = max(gain / (weight if criterion == VARIANCE else scale), 0.0), (gain - choices * optimism) / scale
     if gain < params.min_gain:
         return -1.0, 0.0, 0, 0
     if criterion == GAIN_RATIO:

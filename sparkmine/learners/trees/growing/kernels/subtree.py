@@ -4,10 +4,11 @@ import numpy as np
 
 from sparkmine.engine.compiling import FloatArray, Int32Array, Int64Array, kernel
 from sparkmine.engine.kernels.arrays import enlarged, sort_range
-from sparkmine.learners.trees.growing.kernels.criteria import GINI, branch_cost, choose_feature
+from sparkmine.engine.kernels.hashing import mix
+from sparkmine.learners.trees.growing.kernels.criteria import GINI, TIE, VARIANCE, branch_cost, choose_feature
 from sparkmine.learners.trees.growing.kernels.nodes import LEAF, Nodes
 from sparkmine.learners.trees.growing.kernels.splitting import WHOLE, Avc, GrowthParams, best_split, new_avc
-from sparkmine.table.kernels.bins import FEW_CATEGORIES, MISSING, RARE
+from sparkmine.table.kernels.bins import FEW_CATEGORIES, MISSING, RARE, tally
 
 _MOST_TABLE_CELLS = 1 << 22
 # The columns of a node's record.
@@ -15,10 +16,10 @@ PARENT, FEATURE, LOW, HIGH, DEFAULT, CHOICES, START, STOP, DEPTH, WIDTH = range(
 
 
 def grow_subtree(
-    rows: np.ndarray, labels: np.ndarray, weights: Int64Array, params: GrowthParams, depth: int = 0
+    rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, params: GrowthParams, depth: int = 0
 ) -> Nodes:
-    """Grow from a node at `depth`. The rows of bins, their labels and their weights are reordered."""
-    records, figures, listed = grow(rows, labels, weights, params, depth)
+    """Grow from a node at `depth`. The rows of bins are reordered."""
+    records, figures, listed = grow(rows, labels.astype(np.float64), weights.astype(np.float64), params, depth)
     records, figures = records.reshape(-1, WIDTH), figures.reshape(-1, 2 + len(params.class_weights))
     parent, feature, choices = (records[:, column].copy() for column in (PARENT, FEATURE, CHOICES))
     cut, is_default = records[:, [LOW, HIGH]], records[:, DEFAULT] > 0
@@ -29,33 +30,34 @@ def grow_subtree(
 @kernel
 def count_group(
     rows: np.ndarray,
-    labels: np.ndarray,
-    weights: Int64Array,
+    labels: FloatArray,
+    weights: FloatArray,
     start: int,
     stop: int,
     first_cell: Int64Array,
-    table: Int64Array,
+    table: FloatArray,
     n_classes: int,
+    is_amount: bool,
 ) -> None:
     """Count the AVC-sets of all features in one sweep over the rows."""
     n_features = len(first_cell) - 1
     for row in range(np.uint64(start), np.uint64(stop)):
-        label, weight = np.int64(labels[row]), weights[row]
+        label, weight = labels[row], weights[row]
         for feature in range(n_features):
-            table[np.uint64(first_cell[feature] + rows[row, feature] * n_classes + label)] += weight
+            tally(table, first_cell[feature] + rows[row, feature] * n_classes, label, weight, is_amount)
 
 
 @kernel
 def fill_avc(
     avc: Avc,
     rows: np.ndarray,
-    labels: np.ndarray,
-    weights: Int64Array,
+    labels: FloatArray,
+    weights: FloatArray,
     start: int,
     stop: int,
     feature: int,
     params: GrowthParams,
-    table: Int64Array,
+    table: FloatArray,
     first: int,
     seen: Int32Array,
 ) -> int:
@@ -73,7 +75,7 @@ def fill_avc(
         first = 0
         for row in range(np.uint64(start), np.uint64(stop)):
             value = rows[row, feature]
-            table[np.uint64(value * n_classes + labels[row])] += weights[row]
+            tally(table, value * n_classes, labels[row], weights[row], params.criterion == VARIANCE)
             bins[n] = value
             n += seen[value] == 0
             seen[value] = 1
@@ -86,7 +88,7 @@ def fill_avc(
             sort_range(bins, np.int64(0), n)
     present = 0
     for at in range(n):
-        cell, total = first + bins[at] * n_classes, 0
+        cell, total = first + bins[at] * n_classes, 0.0
         for label in range(n_classes):
             counts[present, label] = table[cell + label] * params.row_weight * class_weights[label]
             total += table[cell + label]
@@ -117,8 +119,8 @@ def default_branch(avc: Avc, n: int, n_branches: int, categorical: bool) -> int:
 @kernel
 def gather_branch(
     rows: np.ndarray,
-    labels: np.ndarray,
-    weights: Int64Array,
+    labels: FloatArray,
+    weights: FloatArray,
     start: int,
     stop: int,
     feature: int,
@@ -142,22 +144,23 @@ def gather_branch(
 
 @kernel
 def grow(
-    rows: np.ndarray, labels: np.ndarray, weights: Int64Array, params: GrowthParams, depth: int
+    rows: np.ndarray, labels: FloatArray, weights: FloatArray, params: GrowthParams, depth: int
 ) -> tuple[Int64Array, FloatArray, Int64Array]:
     """Return, flattened: the nodes' records; their gain, score and class weights; and the listed categories."""
     n_features, n_classes, most_bins = len(params.n_bins), len(params.class_weights), np.int64(0)
-    first_cell = np.zeros(n_features + 1, np.int64)
+    first_cell, is_amount = np.zeros(n_features + 1, np.int64), params.criterion == VARIANCE
+    order, wanted = np.arange(n_features), params.tried_features or n_features
     for feature in range(n_features):
         first_cell[feature + 1] = first_cell[feature] + np.int64(params.n_bins[feature]) * n_classes
         most_bins = max(most_bins, params.n_bins[feature])
     one_table = first_cell[-1] <= _MOST_TABLE_CELLS
-    table = np.zeros(first_cell[-1] if one_table else most_bins * n_classes, np.int64)
+    table = np.zeros(first_cell[-1] if one_table else most_bins * n_classes)
     avc, seen, branch_of = (new_avc(most_bins, n_classes), np.zeros(most_bins, np.int32), np.zeros(most_bins, np.int32))
     gains, scores, span = np.zeros(n_features), np.zeros(n_features), 2 + n_classes
     records, figures, listed = np.zeros(WIDTH, np.int64), np.zeros(span), np.zeros(2, np.int64)
     records[PARENT], records[STOP], records[DEPTH] = -1, len(rows), depth
     for row in range(len(rows)):
-        figures[2 + labels[row]] += weights[row] * params.row_weight
+        tally(figures, 2, labels[row], weights[row] * params.row_weight, is_amount)
     waiting = np.zeros(FEW_CATEGORIES * (params.max_depth + 1), np.int64)
     n_nodes, n_listed, n_waiting = 1, 0, 1
     while n_waiting:
@@ -172,17 +175,29 @@ def grow(
             avc.node[label] = avc.sides[WHOLE, label] = count * params.class_weights[label]
             avc.sides[WHOLE, n_classes] += count
             classes += count > 0
-        impurity = branch_cost(avc.sides, np.int64(WHOLE), np.int64(GINI), avc.node)
-        if classes < 2 or records[at + DEPTH] >= params.max_depth or impurity <= params.leaf_cost:
+        impurity = branch_cost(avc.sides, np.int64(WHOLE), np.int64(VARIANCE if is_amount else GINI), avc.node)
+        is_pure = impurity <= TIE * avc.node[1] if is_amount else classes < 2
+        if is_pure or records[at + DEPTH] >= params.max_depth or impurity <= params.leaf_cost:
             continue
 
-        together = one_table and 2 * (stop - start) * n_features * n_classes > first_cell[-1]
+        together = one_table and wanted == n_features and 2 * (stop - start) * n_features * n_classes > first_cell[-1]
         if together:
-            count_group(rows, labels, weights, start, stop, first_cell, table, n_classes)
+            count_group(rows, labels, weights, start, stop, first_cell, table, n_classes, is_amount)
+        able = 0
         for feature in range(n_features):
+            gains[feature] = -1
+        for drawn in range(n_features):
+            # A feature that cannot split the node does not count among those that a forest tries.
+            if able == wanted:
+                break
+            if wanted < n_features:
+                other = drawn + np.int64(mix(np.int64(mix(params.seed + node)) + drawn) % np.uint64(n_features - drawn))
+                order[drawn], order[other] = order[other], order[drawn]
+            feature = order[drawn]
             first = first_cell[feature] if together else -1
             n = fill_avc(avc, rows, labels, weights, start, stop, feature, params, table, first, seen)
             gains[feature], scores[feature], _, _ = best_split(avc, n, params.categorical[feature], params)
+            able += gains[feature] >= 0
         feature = choose_feature(gains, scores, params.criterion)
         if feature < 0:
             continue
@@ -214,8 +229,8 @@ def grow(
             records[child + START], records[child + STOP] = start, end
             records[child + DEPTH] = records[at + DEPTH] + 1
             for label in range(n_classes):
-                units = np.rint(avc.groups[branch, label] / (params.row_weight * params.class_weights[label]))
-                figures[n_nodes * span + 2 + label] = units * params.row_weight
+                units = avc.groups[branch, label] / (params.row_weight * params.class_weights[label])
+                figures[n_nodes * span + 2 + label] = (units if is_amount else np.rint(units)) * params.row_weight
             waiting[n_waiting] = n_nodes
             start, n_nodes, n_waiting = end, n_nodes + 1, n_waiting + 1
     return records[: n_nodes * WIDTH], figures[: n_nodes * span], listed[:n_listed]

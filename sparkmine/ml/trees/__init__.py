@@ -1,0 +1,1 @@
+"""What the drop-ins for MLlib's trees, forests and boosting share."""
