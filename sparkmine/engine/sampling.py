@@ -84,10 +84,18 @@ class Sample:
         if not self.is_whole:
             low = keys <= self.keys[-1]
             rows, weights, keys = rows[low], weights[low], keys[low]
-        distinct, first, number = np.unique(np.concatenate([self.keys, keys]), return_index=True, return_inverse=True)
-        sums, first = np.bincount(number, np.concatenate([self.weights, weights])), first[: self.size]
-        rows = np.concatenate([self.rows, rows])[first]
-        return replace(self, rows=rows, weights=sums[: self.size], keys=distinct[: self.size])
+        if not len(keys):
+            return self
+        # Not np.unique, whose stable sort takes several times as long.
+        order = np.argsort(keys := np.concatenate([self.keys, keys]))
+        ascending = keys[order]
+        starts = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
+        sums, first = (
+            np.add.reduceat(np.concatenate([self.weights, weights])[order], starts),
+            order[starts[: self.size]],
+        )
+        rows = np.concatenate([self.rows, rows]).take(first, axis=0)
+        return replace(self, rows=rows, weights=sums[: self.size], keys=keys[first])
 
     def merge(self, other: Sample) -> Sample:
         own, theirs = self.bucket_weights, other.bucket_weights

@@ -36,7 +36,10 @@ def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}: ")
         elif value not in (None, "", (), []):
-            yield (prefix + name, repr(value) if isinstance(value, float) or value in (" ", "\t") else spelled(value))
+            yield (
+                f"{prefix}{name}",
+                repr(value) if isinstance(value, float) or value in (" ", "\t") else spelled(value),
+            )
 
 
 @cache

@@ -110,6 +110,10 @@ def _with_copies(distinct: Sample, most: int, like: Examples) -> Iterator[Exampl
     """Give each copy of a row a place of its own. Very many copies are spread over several blocks."""
     copies, examples = distinct.weights.astype(np.int64), unpacked(distinct.rows, like)
     n_blocks = int(copies.sum()) // most + 1
+    if copies.max() == 1 and n_blocks == 1:
+        # The rows lie in the order of their hashes already.
+        yield examples.take(np.argsort(examples.strata, kind="stable"))
+        return
     for number in range(n_blocks):
         row = np.repeat(np.arange(len(copies)), (copies + (np.arange(len(copies)) + number) % n_blocks) // n_blocks)
         places = hash_rows(np.column_stack([distinct.keys.view(np.int64)[row], np.arange(len(row))]), number)

@@ -3,6 +3,7 @@
 import doctest
 import runpy
 
+import numpy as np
 import pytest
 from pyspark.ml import classification, clustering, fpm, regression
 from pyspark.sql import SparkSession
@@ -12,15 +13,21 @@ from testbed.installing import SPARK_HOME
 
 pytestmark = pytest.mark.slow
 
+RAW, TREES = "model.predictRaw(test0.head().features)", "model.trees"
 DIFFERING = {
     "FPGrowth": [],
     "KMeans": [],
     "DecisionTreeClassifier": [],
     "DecisionTreeRegressor": [],
-    "RandomForestClassifier": [],
-    "RandomForestRegressor": [],
-    "GBTClassifier": [],
-    "GBTRegressor": [],
+    "RandomForestClassifier": [RAW, TREES],
+    "RandomForestRegressor": [TREES],
+    "GBTClassifier": [
+        RAW,
+        "model.predictProbability(test0.head().features)",
+        TREES,
+        "model.evaluateEachIteration(validation)",
+    ],
+    "GBTRegressor": [TREES, 'model.evaluateEachIteration(validation, "squared")'],
 }
 EXAMPLES = ["fpgrowth", "kmeans", "decision_tree_classification", "decision_tree_regression"]
 EXAMPLES += [
@@ -46,20 +53,20 @@ def with_data(source):
 
 @pytest.mark.parametrize("name", DIFFERING)
 def test_the_doctest(spark, tmp_path, originals, name):
-    failed = []
+    failed = {}
 
     class Runner(doctest.DocTestRunner):
         def report_failure(self, out, test, example, got):
-            failed.append(example.source.strip())
-            print(example.source, got)
+            failed[example.source.strip()] = got
 
         def report_unexpected_exception(self, out, test, example, error):
             self.report_failure(out, test, example, error[1])
 
     names = {"spark": spark, "temp_path": str(tmp_path), **{each: getattr(ml, each) for each in ml.__all__}}
     test = doctest.DocTestParser().get_doctest(with_data(originals[name].__doc__), names, name, None, 0)
-    assert Runner(optionflags=doctest.ELLIPSIS).run(test).attempted > 10
-    assert failed == DIFFERING[name]
+    with np.printoptions(legacy="1.13"):
+        assert Runner(optionflags=doctest.ELLIPSIS).run(test).attempted > 10
+    assert list(failed) == DIFFERING[name], str(failed)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

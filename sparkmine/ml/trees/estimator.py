@@ -110,7 +110,7 @@ class BoostingAdapter(TreeAdapter):
     def _learner(self, width: int, **shared: Any) -> GradientBoosting:
         self.refuse_changed("validationIndicatorCol", "minInfoGain")
         loss: Any = _LOSSES[self.given("lossType").lower()]
-        own = {"trees": self.given("maxIter"), "learning_rate": self.given("stepSize"), "l2": float(loss == "log")}
+        own = {"trees": self.given("maxIter"), "learning_rate": self.given("stepSize"), "l2": 1e-3 * (loss == "log")}
         leaves = max(2, 2 ** min(shared["max_depth"], 12))
         return _BoostingAsInMllib(loss=loss, leaves=leaves, **own, **_sampling(self, "all", width), **shared)
 

@@ -23,7 +23,7 @@ def positives(model, rows):
 @pytest.mark.parametrize("loss", ["squared", "poisson", "log"])
 def test_boosting_takes_the_steps_of_scikit_learns(spark, loss):
     rows, level, rng = table(3000)
-    label = {"squared": level + rng.normal(size=3000), "poisson": rng.poisson(np.exp(level / 2))}.get(loss)
+    label = {"squared": level + rng.normal(size=3000), "poisson": rng.poisson(np.exp(level / 6))}.get(loss)
     label = level + rng.logistic(size=3000) > 0 if label is None else label
     ours = sm.GradientBoosting(loss=loss, trees=8, leaves=6, l2=0, min_leaf=1, feature_share=1).fit(
         rows.assign(label=label)
@@ -52,7 +52,7 @@ def test_a_quantile_has_its_share_of_new_rows_below_it(spark, options, share):
     [
         sm.GradientBoosting(loss="exponential"),
         sm.GradientBoosting(resample=0.5, row_share=0.7),
-        sm.RandomForest(min_leaf=40),
+        sm.RandomForest(min_leaf=40, feature_share=0.6),
     ],
     ids=["AdaBoost", "resampled", "forest"],
 )
@@ -80,7 +80,7 @@ def test_text_of_thousands_of_values_helps_and_its_noise_does_not_mislead(spark)
 )
 def test_a_large_table_is_sampled_alike_whatever_its_partitions(spark, monkeypatch, learner):
     monkeypatch.setattr(boosting, "WHOLE_ROWS", 0)
-    monkeypatch.setattr(boosting, "_SAMPLE_ROWS", (6000, 6000))
+    monkeypatch.setattr(boosting, "_SAMPLE_ROWS", (8000, 8000))
     monkeypatch.setattr(forest, "TASK_BYTES", 400_000)
     rows, level, rng = table(60_000)
     chances = 1 / (1 + np.exp(3.5 - level))

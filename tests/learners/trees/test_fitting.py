@@ -232,7 +232,11 @@ def test_bad_input_gets_its_cause(spark):
         ({"label": "labl"}, frame, "Did you mean 'label'"),
         ({}, frame.where("label = 'a'"), "Every row has the `label` 'a'"),
         ({}, frame.limit(0), "no rows"),
-        ({"label": "id"}, spark.range(5000).selectExpr("id", "id % 3 as x"), "more than 1,000 distinct"),
+        (
+            {"label": "id", "task": "classification"},
+            spark.range(5000).selectExpr("id", "id % 3 as x"),
+            "more than 1,000 distinct",
+        ),
         ({}, frame.withColumn("tags", F.array("n")), "'tags', which is array<int>"),
         ({"weight": "x"}, frame, "`weight` must be from 0"),
         ({"class_weight": {"c": 2}}, frame, "names the class 'c'"),

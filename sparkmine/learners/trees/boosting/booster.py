@@ -33,6 +33,9 @@ class Scored(NamedTuple):
             add_leaves(self.table.rows, router(joined), float(MISSING), roots, outputs, joined.values, self.scores)
         return self
 
+    def copy(self) -> Scored:
+        return self._replace(scores=self.scores.copy())
+
     def error(self, loss: Loss) -> float:
         return float(np.average(loss.losses(self.scores, self.target), weights=self.table.weights))
 

@@ -22,6 +22,11 @@ class Drawn(NamedTuple):
     folds: np.ndarray
     weights: FloatArray
 
+    @staticmethod
+    def joined(samples: Sequence[Drawn]) -> Drawn:
+        rows, folds, weights = zip(*samples, strict=True)
+        return Drawn(Examples.joined(rows), np.concatenate(folds), np.concatenate(weights))
+
     def where(self, kept: np.ndarray) -> Drawn:
         return Drawn(self.rows.take(np.flatnonzero(kept)), self.folds[kept], self.weights[kept])
 
@@ -34,16 +39,28 @@ class Sampling:
 
     def draw(self, stages: Sequence[int]) -> list[Drawn]:
         """Take every so-manyth row of each class, in one pass. A rare class is thinned less, and weighs less for it."""
-        steps, held_out_steps = self._steps(1 - 1 / FOLDS), self._steps(2 / FOLDS)
+        steps, held_out_steps = self._steps(1 - 1 / FOLDS), self._steps(1 / FOLDS)
 
         def pick(block: Examples) -> Iterator[tuple[int, int, Examples, np.ndarray]]:
-            turn, strata = turns(block), block.strata
-            place, fold = np.divmod(turn, FOLDS)
-            own, own_held_out = place % steps[strata], (fold == 0) & (place % held_out_steps[strata] == 0)
-            order = int(hash_rows(packed(block.take(np.arange(min(8, len(turn))))), len(turn)).sum())
+            turn, order = turns(block), int(hash_rows(packed(block.take(np.arange(len(block.target))[:8])), 0).sum())
+            # Each class is one run of rows, with consecutive turns.
+            ends = np.searchsorted(block.strata, np.arange(len(steps) + 1))
             for stage in stages:
-                kept = own_held_out if stage == HELD_OUT else (own == (stage % steps)[strata]) & (fold > 0)
-                yield stage, order, block.take(picks := np.flatnonzero(kept)), fold[picks].astype(np.uint8)
+                every, folds = (held_out_steps, [0]) if stage == HELD_OUT else (steps, range(1, FOLDS))
+                picks = np.sort(
+                    np.concatenate(
+                        [
+                            np.zeros(0, np.int64),
+                            *(
+                                np.arange(low + (stage * FOLDS + fold - turn[low]) % (step * FOLDS), high, step * FOLDS)
+                                for low, high, step in zip(ends, ends[1:], every, strict=False)
+                                if low < high
+                                for fold in folds
+                            ),
+                        ]
+                    )
+                )
+                yield stage, order, block.take(picks), (turn[picks] % FOLDS).astype(np.uint8)
 
         found = sorted(self.training.blocks.flat_map(pick).collect(), key=lambda each: each[1])
         return [

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,17 +21,22 @@ from sparkmine.learners.trees.boosting.kernels.leafwise import Limits
 from sparkmine.learners.trees.boosting.losses import loss_for
 from sparkmine.learners.trees.boosting.options import BoostingOptions
 from sparkmine.learners.trees.boosting.sampling import HELD_OUT, Drawn, Sampling
-from sparkmine.learners.trees.ensemble.predictor import Ensemble
+from sparkmine.learners.trees.ensemble.predictor import Ensemble, Trees
 from sparkmine.learners.trees.growing.kernels.nodes import side_by_side
 from sparkmine.learners.trees.growing.parameters import value_thresholds
 
 WHOLE_ROWS, MOST_SAMPLE_BYTES = 250_000, 48 << 20
-_SAMPLE_ROWS, _SAMPLE_SHARE = (150_000, 1_000_000), 1 / 30
+_SAMPLE_ROWS, _SAMPLE_SHARE = (70_000, 330_000), 1 / 50
 _TRIED_LEAVES = (4, 12, 40, 127)
 _TRIAL_RATE, _MOST_TRIAL_ROUNDS, _FINAL_ROUNDS = 0.2, 1500, 2500
 _FEW_ROWS, _FEWEST_ROWS = 12_000, 40
-_STAGE_ROUNDS, _STAGE_LEAVES, _STAGE_RATE = 20, 63, 0.3
-_STAGE_GAIN, _MOST_STAGES, _HALVINGS = 0.004, 150, 2
+_STAGE_ROUNDS, _STAGE_LEAVES, _STAGE_RATE = 20, (64, 20, 6), 0.4
+_STAGE_GAIN, _MOST_STAGES, _HALVINGS = 0.02, 150, 2
+"""A stage gains little if it adds under this share of what all stages have gained."""
+_DRAWN_AT_ONCE = 1_000_000
+_WORTH_LARGER_STAGES = 0.08
+"""The share of the first stage's gain that the next size must add."""
+_STRONG_SIGNAL, _NOISY = 0.3, 3
 _FEATURE_SHARE = 0.5
 _WORTH_LARGER_TREES = 0.005
 """The share of the held-out loss that the next size must save."""
@@ -76,7 +81,7 @@ class _Fit:
             Columns.of(training),
         )
         self.most_rows = MOST_SAMPLE_BYTES // (training.binning.row_bytes + 4 * training.binning.target.width)
-        size = min(int(np.clip(training.rows * _SAMPLE_SHARE, *_SAMPLE_ROWS)), self.most_rows)
+        size = min(int(np.clip(training.rows * _SAMPLE_SHARE, *_SAMPLE_ROWS)), self.most_rows // _NOISY)
         self.sampling = Sampling(training, size)
 
     def whole(self) -> Outcome:
@@ -134,49 +139,65 @@ class _Fit:
 
     def in_stages(self) -> Outcome:
         """Grow each stage on a fresh sample. When a stage gains little on held-out rows, halve the rate, or stop."""
-        options, booster = self.options, self._booster(self.options.leaves or _STAGE_LEAVES)
-        held_out, *waiting = self.sampling.draw([HELD_OUT, 0, 1])
-        start = self.loss.start(waiting[0].rows.target, waiting[0].weights)
-        rate, test = (
+        options, ahead = self.options, int(np.clip(_DRAWN_AT_ONCE // self.sampling.size, 1, 12))
+        (held_out, *waiting), undrawn = self.sampling.draw([HELD_OUT, *range(ahead)]), count(ahead)
+        start, rate = (
+            self.loss.start(waiting[0].rows.target, waiting[0].weights),
             options.learning_rate or (0.1 if options.trees else _STAGE_RATE),
-            self._scored(held_out, start, (0,)),
         )
+        most_trees = (options.trees or _MOST_STAGES * _STAGE_ROUNDS) * len(start)
+
+        def fresh(samples: int, trees: list[Trees]) -> Scored:
+            while len(waiting) < samples:
+                waiting.extend(self.sampling.draw(list(islice(undrawn, ahead))))
+            return self._scored(Drawn.joined([waiting.pop(0) for _ in range(samples)]), start, (0,)).add(trees)
+
+        def grow(booster: Booster, rows: Scored, test: Scored) -> tuple[float, Booster, Scored]:
+            known = len(booster.trees)
+            list(
+                self._boost(booster, rows, rate, min(_STAGE_ROUNDS, (most_trees - known) // len(start)), _STAGE_ROUNDS)
+            )
+            return test.add(booster.trees[known:]).error(self.loss), booster, test
+
+        rows, test = fresh(1, []), self._scored(held_out, start, (0,))
         curve, halvings = [(0.0, test.error(self.loss))], 0 if options.learning_rate else _HALVINGS
         # The more rows there are, the finer the patterns that are worth looking for.
-        enough = _STAGE_GAIN * min(1, 5e6 / self.training.rows) ** 0.5
-
-        def prepare(stage: int, known: int) -> tuple[Scored, int]:
-            if not waiting:
-                waiting.extend(
-                    self.sampling.draw(range(stage, stage + max(1, min(5, self.most_rows // self.sampling.size))))
-                )
-            return self._scored(waiting.pop(0), start, (0,)).add(booster.trees[:known]), known
-
-        with ThreadPoolExecutor(1) as beside:
-            prepare = in_this_step(self.training.source.spark, prepare)
-            coming = beside.submit(prepare, 0, 0)
-            for stage in count(1):
-                rows, known = coming.result()
-                coming = beside.submit(prepare, stage, len(booster.trees))
-                rows.add(booster.trees[known:])
-                done, known = len(booster.trees) // len(start), len(booster.trees)
-                list(
-                    self._boost(
-                        booster, rows, rate, min(_STAGE_ROUNDS, (options.trees or math.inf) - done), _STAGE_ROUNDS
-                    )
-                )
-                curve.append((len(booster.trees) / len(start), test.add(booster.trees[known:]).error(self.loss)))
-                if options.trees:
-                    if curve[-1][0] >= options.trees:
-                        break
-                elif curve[-1][1] >= curve[-2][1] * (1 - enough * rate / _STAGE_RATE) or stage == _MOST_STAGES:
-                    if not halvings or stage == _MOST_STAGES:
-                        break
+        enough, prepare = (
+            _STAGE_GAIN * (5e6 / self.training.rows) ** 0.2,
+            in_this_step(self.training.source.spark, fresh),
+        )
+        with ThreadPoolExecutor(_THREADS) as threads:
+            sizes = [options.leaves] if options.leaves else _STAGE_LEAVES
+            trials = [threads.submit(grow, self._booster(leaves), rows.copy(), test.copy()) for leaves in sizes]
+            gains = [
+                (curve[0][1] - each.result()[0]) * (1 + _WORTH_LARGER_STAGES) ** n for n, each in enumerate(trials)
+            ]
+            error, booster, test = trials[int(np.argmax(gains))].result()
+            # Where noise is most of the loss, or little is left to learn, a stage needs several samples.
+            is_noisy = error > (1 - _STRONG_SIGNAL) * curve[0][1] or bool(options.trees)
+            coming, known = threads.submit(prepare, _NOISY if is_noisy else 1, []), 0
+            while True:
+                curve.append((len(booster.trees) / len(start), error))
+                if not options.trees and curve[-2][1] - error <= (curve[0][1] - error) * enough * rate / _STAGE_RATE:
                     rate, halvings = rate / 2, halvings - 1
+                if halvings < 0 or len(booster.trees) >= most_trees:
+                    break
+                # The next sample is scored by the trees so far while this stage grows.
+                rows = coming.result()
+                coming = threads.submit(
+                    prepare, _NOISY if is_noisy or halvings < _HALVINGS else 1, booster.trees.copy()
+                )
+                rows, known = rows.add(booster.trees[known:]), len(booster.trees)
+                error = grow(booster, rows, test)[0]
         if not options.trees:
             del booster.trees[max(1, int(min(curve, key=lambda point: point[1])[0])) * len(start) :]
-        chosen = {"learning_rate": rate, "stages": len(curve) - 1, "curve": f"{self.loss.name}, held out"}
-        return Outcome(booster, start, curve, chosen)
+        return Outcome(
+            booster,
+            start,
+            curve,
+            {"stages": len(curve) - 1, "curve": f"{self.loss.name}, held out"}
+            | ({"learning_rate": rate} if options.trees else {}),
+        )
 
     def _boost(self, booster: Booster, rows: Scored, rate: float, rounds: Any, at_once: int) -> Iterator[int]:
         """Yield the rounds that are done, after each so many."""

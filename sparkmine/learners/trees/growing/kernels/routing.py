@@ -117,10 +117,11 @@ def reach(point: FloatArray, known: np.ndarray, trees: Router, parent: np.ndarra
     """Give the chance that a row reaches each node, if its `known` columns are those of the point."""
     chances, active, at = np.ones(len(parent)), np.zeros(1, np.int32), np.zeros(1, np.int32)
     for node in range(len(parent)):
-        if (above := parent[node]) >= 0:
+        above = parent[node]
+        if above >= 0:
             chances[node] = chances[above] * cover[node] / cover[above]
-            if known[trees.feature[above]] and chances[above]:
+            if known[trees.feature[above]] and chances[above] > 0:
                 at[0] = above
-                descend(point, 0, trees, np.nan, active, at, 1)
+                descend(point, np.int64(0), trees, np.nan, active, at, np.int64(1))
                 chances[node] = chances[above] * (at[0] == node)
     return chances
