@@ -57,7 +57,7 @@ class Cases:
         rows, test = self._scaled(5_000_000), inputs.labelled(self._scaled(200_000), 1)
         fits = {"sparkmine": tables.fit_tree, "MLlib": tables.fit_mllib_tree}
         for how, small, large in self._places(
-            test, inputs.labelled(rows, 0), "x19 < 2", "HDFS", "S3", "join", "Delta", "view"
+            inputs.labelled(rows // 5, 2), inputs.labelled(rows, 0), "x19 < 2", "HDFS", "S3", "join", "Delta", "view"
         ):
             on = {
                 place: {name: partial(tables.tree, fit, place, test) for name, fit in fits.items()}
@@ -102,7 +102,7 @@ class Cases:
 
     def kmeans(self) -> Iterator[Race]:
         rows, fits = self._scaled(2_000_000), {"sparkmine": tables.kmeans, "MLlib": tables.mllib_kmeans}
-        paths = (inputs.blobs(size, 32, 100, 1.2) for size in (rows // 100, rows))
+        paths = (inputs.blobs(size, 32, 100, 1.2) for size in (rows // 20, rows))
         for how, small, large in self._places(next(paths), next(paths), "x19 < 3", "HDFS", "join"):
             on = {place: {name: partial(fit, 100, place) for name, fit in fits.items()} for place in (small, large)}
             yield self._long(f"k-means, {rows:,} rows of 32, k = 100, {how}", on[large], on[small], large)

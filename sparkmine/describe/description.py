@@ -38,6 +38,12 @@ _SCHEMAS = {
 }
 
 
+class _LabelOptions(LearnerOptions):
+    """A description fits no model, so nobody need be asked for its `task`."""
+
+    task_if_ambiguous = "regression"
+
+
 class Description(Result):
     kind = "describe"
 
@@ -60,7 +66,8 @@ class Description(Result):
 
     def page(self) -> Page:
         return replace(
-            page(self.summary["counts"], self.summary["findings"]), warning=warning(self.summary["giveaways"])
+            page(self.summary["counts"], self.summary["findings"]),
+            warning=warning(self.summary["giveaways"], self.summary["findings"].get("task", "classification")),
         )
 
     def _frame(self, name: str) -> DataFrame:
@@ -91,9 +98,10 @@ def describe(
     giveaways = findings.pop("giveaways", {})
     if label is not None:
         plain = [field.name for field in frame.schema if kind_of(field.dataType.simpleString()) in PLAIN_KINDS]
-        options = LearnerOptions(label=label, exclude=sorted({*frame.columns} - {*plain}))
+        options = _LabelOptions(label=label, exclude=sorted({*frame.columns} - {*plain}))
         with read_training(frame, options, Validation(method="none")) as (training, _):
             giveaways = find_giveaways(training.source, training.binning)
+            findings["task"] = "regression" if training.binning.no_rows.has_amounts else "classification"
     if item is not None or items is not None:
         with step(spark, "describing baskets", seconds):
             baskets = frame if item is None else to_baskets(frame, basket=basket, item=item)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 from sparkmine.options import require
 from sparkmine.table.options import TableOptions
@@ -31,6 +31,8 @@ class LearnerOptions(TableOptions):
     """The weight of each month in the slopes. Equal unless given."""
     max_bins: int = 255
     """Most ranges that a numeric column is cut into. With no more distinct values than this, each has its own."""
+
+    task_if_ambiguous: ClassVar[str | None] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -35,7 +35,7 @@ def fit_target(
         raise InputError(
             f"Every row has the `label` {only!r}, so there is nothing to learn. Check `where` and the column."
         )
-    if (options.implied_task or _task_of(survey, label.name)) == "regression":
+    if (options.implied_task or _task_of(survey, label.name, options.task_if_ambiguous)) == "regression":
         quantity = _quantity(survey, label, options)
         return quantity, quantity.totals(survey.weight)
     if distinct > MOST_CLASSES or (distinct > 50 and 2 * distinct > survey.rows):
@@ -50,12 +50,14 @@ def fit_target(
     return replace(classes, threshold=_threshold(classes, totals, options) if options.costs else None), totals
 
 
-def _task_of(survey: Survey, name: str) -> str:
+def _task_of(survey: Survey, name: str, if_ambiguous: str | None) -> str:
     distinct, values = survey.counts[-1].distinct, survey.counts[-1].table["value"].combine_chunks()
     if survey.label_moments is None or distinct <= _SURELY_CLASSES:
         return "classification"
     if distinct > MOST_CLASSES or (not pa.types.is_integer(values.type) and (as_floats(values) % 1).any()):
         return "regression"
+    if if_ambiguous:
+        return if_ambiguous
     raise InputError(
         f"The `label` {name!r} has {distinct:,} distinct whole numbers, which may be amounts or codes of classes. "
         "Set `task` to regression or to classification."

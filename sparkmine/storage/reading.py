@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkmine.engine.failures import explaining
@@ -107,7 +108,11 @@ def _open(
     with explaining(f"Cannot read {name}"):
         if name.startswith("table:"):
             frame = open_named(spark, table := name.removeprefix("table:"), options.as_of)
-            return _versioned(frame, format_of_table(spark, table), options, input_folders(frame))
+            table_format = None
+            # A catalog may take names, such as sales@v1, that it cannot describe.
+            with suppress(AnalysisException):
+                table_format = format_of_table(spark, table)
+            return _versioned(frame, table_format, options, input_folders(frame))
         if table_format := format_of_folder(folder := locate(spark, name)):
             return _versioned(open_folder(folder, table_format, options.as_of), table_format, options, [str(folder)])
         if options.as_of is not None:

@@ -83,7 +83,8 @@ def centers(spark, path):
 
 
 def test_the_library_fits_saves_and_loads(spark, store, server, client, local_answers, tmp_path):
-    done = client("python", "-c", LIBRARY, server[0], tmp_path / "model", f"s3a://{BUCKET}/model")
+    (tmp_path / "program.py").write_text(LIBRARY)
+    done = client("python", tmp_path / "program.py", server[0], tmp_path / "model", f"s3a://{BUCKET}/model")
     assert done.returncode == 0, done.stderr[-3000:]
     answers, kept, right = json.loads(done.stdout.splitlines()[-1])
     assert (answers, kept, right > 19_000) == (local_answers, [True, True, "refused"], True)

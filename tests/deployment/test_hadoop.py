@@ -89,6 +89,7 @@ def test_the_dag_mines_the_day_that_has_ended_and_a_retry_changes_nothing(spark,
     )
     airflow = python_environment("airflow", "apache-airflow>=3.3", "apache-airflow-providers-apache-spark") / "airflow"
     variables = variables | {"AIRFLOW_HOME": str(tmp_path), "AIRFLOW__CORE__LOAD_EXAMPLES": "false", "PYTHONPATH": ""}
+    variables["AIRFLOW__CORE__DEFAULT_TASK_RETRY_DELAY"] = "0"
     variables["AIRFLOW_CONN_SPARK_DEFAULT"] = json.dumps({"conn_type": "spark", "host": "yarn"})
     assert launch(airflow, "db", "migrate", **variables).returncode == 0
     runs = []

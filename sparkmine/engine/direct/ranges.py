@@ -14,9 +14,9 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-_PIECE_BYTES = 16 << 20
+_PIECE_BYTES = 15 << 20
 """Each piece opens the file anew, and is copied several times on its way."""
-_REQUESTS = "array<struct<url: string, file: int, part: int, start: long, size: long>>"
+_REQUESTS = "array<struct<url: string, file: int, part: int, start: long, size: long, stop: long>>"
 
 
 class Range(NamedTuple):
@@ -41,7 +41,14 @@ def fetch_ranges(spark: SparkSession, by_task: Sequence[Sequence[Range]]) -> Dat
 def _pieces(whole: Range) -> Iterator[dict[str, Any]]:
     for start in range(whole.start, whole.stop, _PIECE_BYTES) or [whole.start]:
         size = min(_PIECE_BYTES, whole.stop - start)
-        yield {"url": whole.url, "file": whole.file, "part": whole.part, "start": start, "size": size}
+        yield {
+            "url": whole.url,
+            "file": whole.file,
+            "part": whole.part,
+            "start": start,
+            "size": size,
+            "stop": start + size,
+        }
 
 
 def _read_bytes(pieces: DataFrame) -> Column:
@@ -66,7 +73,10 @@ def _read_bytes(pieces: DataFrame) -> Column:
         # Not deterministic, so that the optimizer neither repeats nor moves the call.
         return catalyst("objects.Invoke")(target, method, kind, *given, False, False, False)
 
-    url, start, size = (pieces._jdf.resolve(name) for name in ("url", "start", "size"))
+    def text(value: str) -> Any:
+        return catalyst("Literal")(value, type_of("java.lang.String"))
+
+    url, start, size, stop = (pieces._jdf.resolve(name) for name in ("url", "start", "size", "stop"))
     wrapper = "org.apache.spark.util.SerializableConfiguration"
     sent = spark.sparkContext._jsc.broadcast(_jvm(spark, wrapper)(spark._jsparkSession.sessionState().newHadoopConf()))
     settings = call(
@@ -75,7 +85,14 @@ def _read_bytes(pieces: DataFrame) -> Column:
     settings = call(settings, "value", type_of("org.apache.hadoop.conf.Configuration"))
     path = new("org.apache.hadoop.fs.Path", call(url, "toString", type_of("java.lang.String")))
     system = call(path, "getFileSystem", type_of("org.apache.hadoop.fs.FileSystem"), settings)
-    stream = call(system, "open", type_of("org.apache.hadoop.fs.FSDataInputStream"), path)
+    builder = type_of("org.apache.hadoop.fs.FutureDataInputStreamBuilder")
+    opening = call(system, "openFile", builder, path)
+    # Told nothing, S3's connector would fetch far past the end of each piece.
+    opening = call(opening, "opt", builder, text("fs.option.openfile.read.policy"), text("random"))
+    for name, place in (("start", start), ("end", stop)):
+        opening = call(opening, "optLong", builder, text(f"fs.option.openfile.split.{name}"), place)
+    opened = call(opening, "build", type_of("java.util.concurrent.CompletableFuture"))
+    stream = call(opened, "join", type_of("org.apache.hadoop.fs.FSDataInputStream"))
     # This calls `seek` as if it were a setter, and gives the stream back.
     stream = catalyst("objects.InitializeJavaBean")(stream, as_scala.toScalaMap({"seek": start}))
     stream = new("org.apache.spark.network.util.LimitedInputStream", stream, size)

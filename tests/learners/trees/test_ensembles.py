@@ -5,6 +5,7 @@ import pytest
 from sklearn import ensemble, metrics
 
 import sparkmine as sm
+from sparkmine.learners.trees.boosting import stages
 from sparkmine.learners.trees.boosting import training as boosting
 from sparkmine.learners.trees.forest import training as forest
 
@@ -80,7 +81,7 @@ def test_text_of_thousands_of_values_helps_and_its_noise_does_not_mislead(spark)
 )
 def test_a_large_table_is_sampled_alike_whatever_its_partitions(spark, monkeypatch, learner):
     monkeypatch.setattr(boosting, "WHOLE_ROWS", 0)
-    monkeypatch.setattr(boosting, "_SAMPLE_ROWS", (8000, 8000))
+    monkeypatch.setattr(stages, "SAMPLE_ROWS", (8000, 8000))
     monkeypatch.setattr(forest, "TASK_BYTES", 400_000)
     rows, level, rng = table(60_000)
     chances = 1 / (1 + np.exp(3.5 - level))

@@ -46,6 +46,7 @@ class Booster:
     limits: Limits
     row_share: float
     seed: int
+    first_rate: float | None = None
     trees: list[Trees] = field(default_factory=list)
 
     def boost(self, rows: Scored, rate: float, rounds: int) -> list[Trees]:
@@ -57,13 +58,14 @@ class Booster:
             np.empty(len(rows.target), np.complex128),
         )
         for _ in range(rounds):
+            own_rate = rate if self.trees else self.first_rate or rate
             first, second = self.loss.derivatives(rows.scores, rows.target)
             for output in range(first.shape[1]):
                 np.multiply(first[:, output], table.weights, out=gradients.real)
                 np.multiply(
                     second if isinstance(second, float) else second[:, output], table.weights, out=gradients.imag
                 )
-                self.trees.append(self._grown(rows, output, gradients, histograms, limits, rate))
+                self.trees.append(self._grown(rows, output, gradients, histograms, limits, own_rate))
         return self.trees[known:]
 
     def _grown(

@@ -1,6 +1,6 @@
 """The rows that boosting holds in memory: a small table whole, and of a large one a fresh sample for each stage."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,6 +31,18 @@ class Drawn(NamedTuple):
         return Drawn(self.rows.take(np.flatnonzero(kept)), self.folds[kept], self.weights[kept])
 
 
+class _Part(NamedTuple):
+    order: int
+    """A hash that puts the parts in an order that does not depend on the tasks."""
+    rows: Examples
+    folds: np.ndarray
+
+
+def all_rows(training: Training) -> Drawn:
+    parts = training.blocks.map(lambda block: _part(block, turns(block), np.arange(len(block.target)))).collect()
+    return _weighted(training, parts, np.ones(len(training.totals), np.int64))
+
+
 @dataclass(frozen=True)
 class Sampling:
     training: Training
@@ -39,41 +51,14 @@ class Sampling:
 
     def draw(self, stages: Sequence[int]) -> list[Drawn]:
         """Take every so-manyth row of each class, in one pass. A rare class is thinned less, and weighs less for it."""
-        steps, held_out_steps = self._steps(1 - 1 / FOLDS), self._steps(1 / FOLDS)
+        steps = {stage: self._steps(1 / FOLDS if stage == HELD_OUT else 1 - 1 / FOLDS) for stage in stages}
 
-        def pick(block: Examples) -> Iterator[tuple[int, int, Examples, np.ndarray]]:
-            turn, order = turns(block), int(hash_rows(packed(block.take(np.arange(len(block.target))[:8])), 0).sum())
-            # Each class is one run of rows, with consecutive turns.
-            ends = np.searchsorted(block.strata, np.arange(len(steps) + 1))
-            for stage in stages:
-                every, folds = (held_out_steps, [0]) if stage == HELD_OUT else (steps, range(1, FOLDS))
-                picks = np.sort(
-                    np.concatenate(
-                        [
-                            np.zeros(0, np.int64),
-                            *(
-                                np.arange(low + (stage * FOLDS + fold - turn[low]) % (step * FOLDS), high, step * FOLDS)
-                                for low, high, step in zip(ends, ends[1:], every, strict=False)
-                                if low < high
-                                for fold in folds
-                            ),
-                        ]
-                    )
-                )
-                yield stage, order, block.take(picks), (turn[picks] % FOLDS).astype(np.uint8)
+        def pick(block: Examples) -> list[_Part]:
+            turn = turns(block)
+            return [_part(block, turn, _picks(block, turn, stage, own)) for stage, own in steps.items()]
 
-        found = sorted(self.training.blocks.flat_map(pick).collect(), key=lambda each: each[1])
-        return [
-            self._joined([each for each in found if each[0] == stage], held_out_steps if stage == HELD_OUT else steps)
-            for stage in stages
-        ]
-
-    def whole(self) -> Drawn:
-        def pick(block: Examples) -> tuple[int, int, Examples, np.ndarray]:
-            return 0, int(hash_rows(packed(block), 0).sum()), block, (turns(block) % FOLDS).astype(np.uint8)
-
-        found = sorted(self.training.blocks.map(pick).collect(), key=lambda each: each[1])
-        return self._joined(found, np.ones(len(self.training.totals), np.int64))
+        by_stage = zip(*self.training.blocks.map(pick).collect(), strict=True)
+        return [_weighted(self.training, parts, own) for parts, own in zip(by_stage, steps.values(), strict=True)]
 
     def _steps(self, share: float) -> Int64Array:
         """For each class, one of how many rows to take from such a share of the table."""
@@ -84,8 +69,24 @@ class Sampling:
         roots = np.sqrt(totals / totals.sum())
         return np.rint(rows * roots * roots.sum() / self.size).clip(min=1).astype(np.int64)
 
-    def _joined(self, parts: list[tuple[int, int, Examples, np.ndarray]], steps: Int64Array) -> Drawn:
-        rows = Examples.joined(part[2] for part in parts)
-        thinned, scale = steps[rows.strata], self.training.binning.row_weight
-        weights = rows.weights * scale * self.training.class_weights[rows.strata] * thinned / thinned.mean()
-        return Drawn(rows, np.concatenate([part[3] for part in parts]), weights)
+
+def _picks(block: Examples, turn: Int64Array, stage: int, steps: Int64Array) -> Int64Array:
+    """Each class is one run of rows with consecutive turns, so each of its folds is a stride."""
+    picks, ends = [np.zeros(0, np.int64)], np.searchsorted(block.strata, np.arange(len(steps) + 1))
+    for low, high, stride in zip(ends, ends[1:], steps * FOLDS, strict=False):
+        for fold in () if low == high else [0] if stage == HELD_OUT else range(1, FOLDS):
+            picks.append(np.arange(low + (stage * FOLDS + fold - turn[low]) % stride, high, stride))
+    return np.sort(np.concatenate(picks))
+
+
+def _part(block: Examples, turn: Int64Array, picks: Int64Array) -> _Part:
+    order = int(hash_rows(packed(block.take(picks[:8])), len(picks)).sum())
+    return _Part(order, block.take(picks), (turn[picks] % FOLDS).astype(np.uint8))
+
+
+def _weighted(training: Training, parts: Sequence[_Part], steps: Int64Array) -> Drawn:
+    parts = sorted(parts, key=lambda part: part.order)
+    rows = Examples.joined(part.rows for part in parts)
+    thinned = steps[rows.strata] / steps[rows.strata].mean()
+    weights = rows.weights * training.binning.row_weight * training.class_weights[rows.strata] * thinned
+    return Drawn(rows, np.concatenate([part.folds for part in parts]), weights)
