@@ -57,7 +57,7 @@ class Cases:
         rows, test = self._scaled(5_000_000), inputs.labelled(self._scaled(200_000), 1)
         fits = {"sparkmine": tables.fit_tree, "MLlib": tables.fit_mllib_tree}
         for how, small, large in self._places(
-            inputs.labelled(rows // 5, 2), inputs.labelled(rows, 0), "x19 < 2", "HDFS", "S3", "join", "Delta", "view"
+            inputs.labelled(rows // 5, 2), inputs.labelled(rows, 0), "x19 < 2", "HDFS", "S3", "join", "Delta"
         ):
             on = {
                 place: {name: partial(tables.tree, fit, place, test) for name, fit in fits.items()}

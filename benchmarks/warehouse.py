@@ -1,4 +1,4 @@
-"""Inputs where a warehouse keeps them: on HDFS or S3, in a Delta table, behind a join or in a cached view."""
+"""Inputs where a warehouse keeps them: on HDFS or S3, in a Delta table or behind a join."""
 
 import os
 import tempfile
@@ -20,7 +20,6 @@ _HOW = {
     "S3": "filtered Parquet on S3",
     "join": "a join on HDFS",
     "Delta": "a Delta table on HDFS",
-    "view": "a cached view",
 }
 
 
@@ -39,7 +38,7 @@ class Place:
         if self.kind == "join":
             key = F.size("items") if "items" in rows.columns else F.abs(F.col("x0") * 1000).cast("long")
             return rows.join(spark().range(100), key % 100 == F.col("id")).drop("id")
-        return _cached(self) if self.kind == "view" else rows if self.kind == "Delta" else rows.where(self.condition)
+        return rows if self.kind == "Delta" else rows.where(self.condition)
 
 
 def make_ready(*places: Place) -> None:
@@ -57,14 +56,6 @@ def _copied(place: Place) -> str:
         if not system.exists(path(place.url)):
             system.copyFromLocalFile(path(place.local), path(place.url))
     return place.url
-
-
-@cache
-def _cached(place: Place) -> DataFrame:
-    # The condition keeps Spark from serving the other places' plans from this cache.
-    rows = spark().read.parquet(place.local).where("rand(0) < 1.0 - 1e-15").persist()
-    rows.count()
-    return rows
 
 
 class Warehouse(ExitStack):

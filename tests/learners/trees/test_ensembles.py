@@ -24,7 +24,7 @@ def positives(model, rows):
 @pytest.mark.parametrize("loss", ["squared", "poisson", "log"])
 def test_boosting_takes_the_steps_of_scikit_learns(spark, loss):
     rows, level, rng = table(3000)
-    label = {"squared": level + rng.normal(size=3000), "poisson": rng.poisson(np.exp(level / 6))}.get(loss)
+    label = {"squared": level + rng.normal(size=3000), "poisson": rng.poisson(20 * np.exp(level / 6))}.get(loss)
     label = level + rng.logistic(size=3000) > 0 if label is None else label
     ours = sm.GradientBoosting(loss=loss, trees=8, leaves=6, l2=0, min_leaf=1, feature_share=1).fit(
         rows.assign(label=label)

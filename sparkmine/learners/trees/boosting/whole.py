@@ -11,8 +11,8 @@ from sparkmine.learners.trees.boosting.problem import THREADS, USUAL_RATE, Curve
 from sparkmine.learners.trees.boosting.sampling import Drawn, all_rows
 
 _TRIED_LEAVES = (4, 12, 40, 127)
-_WORTH_LARGER_TREES = 0.005
-"""The share of the held-out loss that the next size must save."""
+_WORTH_LARGER_TREES = {"amount": 0.005, "classes": 0.0005}
+"""The share of the held-out loss that the next size must save. A few large errors make that of an amount noisy."""
 _TRIAL_RATE, _MOST_TRIAL_ROUNDS = 0.2, 1500
 _FINAL_ROUNDS, _FINAL_CELLS = 2500, 2e9
 """The final fit takes smaller steps while it stays within so many rounds, and trees times rows times features."""
@@ -60,7 +60,8 @@ def _best_trial(problem: Problem, drawn: Drawn, rate: float) -> tuple[int, Curve
         curves = list(
             threads.map(partial(_trial, problem, drawn, splits if is_small else splits[:1], rate), sizes[::-1])
         )[::-1]
-    losses = [min(error for _, error in curve) * (1 + _WORTH_LARGER_TREES * n) for n, curve in enumerate(curves)]
+    worth = _WORTH_LARGER_TREES["amount" if drawn.rows.has_amounts else "classes"]
+    losses = [min(error for _, error in curve) * (1 + worth * n) for n, curve in enumerate(curves)]
     return sizes[best := int(np.argmin(losses))], curves[best]
 
 
