@@ -201,7 +201,7 @@ def test_csv_gives_probabilities_and_centers_as_plain_columns(job, tmp_path):
     run("kmeans", "--input", tmp_path / "in.csv", "--k", 2, "--scale", "none")
     run("describe", "--input", tmp_path / "in.csv")
     scores = pd.read_csv(tmp_path / "predict" / "predictions.csv")[["prediction", "probability_=yes", "probability_no"]]
-    assert scores.head(3).to_numpy().tolist() == [["no", 0, 1], ["no", 0, 1], ["'=yes", 1, 0]]
+    assert scores.to_numpy().tolist() == [["'=yes", 1, 0]] * 20 + [["no", 0, 1]] * 40
     assert pd.read_csv(tmp_path / "tree" / "rules.csv")["probability_no"].tolist() == [1, 0]
     centers = pd.read_csv(tmp_path / "kmeans" / "centers.csv")
     assert centers.to_dict("list") == {"cluster": [0, 1], "size": [40, 20], "age": [20.5, 60], "visits": [1.5, 9]}
