@@ -196,3 +196,10 @@ def test_kmeans_on_hashed_words_costs_no_more_than_mllibs(spark, messages, tmp_p
     distances = pairwise_distances(points, centers, distance) ** (2 if distance == "euclidean" else 1)
     assert [row.prediction for row in scored] == distances.argmin(axis=1).tolist()
     assert ours.summary.trainingCost == pytest.approx(distances.min(axis=1).sum())
+
+
+def test_a_forest_on_two_rows_errs_as_often_as_a_tree_draws_only_the_other_row(spark):
+    rows = spark.createDataFrame([(1.0, Vectors.dense(1.0)), (0.0, Vectors.dense(0.0))], ["label", "features"])
+    model, left_out = ml.RandomForestRegressor(numTrees=400, seed=42).fit(rows), np.exp(-1)
+    wrong = left_out * (1 - left_out)
+    assert [model.predict(Vectors.dense(x)) for x in (0, 1)] == pytest.approx([wrong, 1 - wrong], abs=0.07)

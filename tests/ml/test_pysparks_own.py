@@ -20,7 +20,14 @@ DIFFERING = {
     "DecisionTreeClassifier": [],
     "DecisionTreeRegressor": [],
     "RandomForestClassifier": [RAW, TREES],
-    "RandomForestRegressor": [TREES],
+    # Two trees draw from two rows. With this seed, MLlib's draws let one tree split, and ours let neither.
+    "RandomForestRegressor": [
+        "model.featureImportances",
+        "model.predict(test0.head().features)",
+        "result.prediction",
+        TREES,
+        "model.transform(test1).head().prediction",
+    ],
     "GBTClassifier": [
         RAW,
         "model.predictProbability(test0.head().features)",
